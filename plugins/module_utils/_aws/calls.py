@@ -1,0 +1,34 @@
+"""An AWS request as data."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .._engine.errors import Failure
+from .._engine.steps import Json
+from .errors import iam_action
+from .model import request_problems
+from .session import Aws
+
+_TOKEN_NAMES = ("clientRequestToken", "ClientRequestToken")
+
+
+@dataclass(frozen=True)
+class Call:
+    service: str
+    operation: str
+    request: Json
+
+    def problems(self, gateway: Aws) -> list[str]:
+        try:
+            shape = gateway.operation(self.service, self.operation).input_shape
+        except Failure as failure:
+            return [str(failure)]
+        return [f"{iam_action(self.service, self.operation)}: {problem}" for problem in request_problems(shape, self.request)]
+
+    def send(self, gateway: Aws, token: str) -> Json:
+        members = gateway.operation(self.service, self.operation).input_shape.members
+        return gateway.call(self.service, self.operation, {**self.request, **{name: token for name in _TOKEN_NAMES if name in members}})
+
+    def find(self, gateway: Aws) -> Json:
+        return gateway.find(self.service, self.operation, **self.request)

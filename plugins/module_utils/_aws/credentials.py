@@ -1,0 +1,92 @@
+"""From connection options and the environment to a botocore session. An explicit option always beats the environment."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+from .._engine.errors import Failure
+from .._engine.steps import Json
+from .._input.options import Options, flag, mapping, number, section, text
+
+CONNECTION: Options = {
+    "access_key": text(aliases=["aws_access_key_id", "aws_access_key", "ec2_access_key"], no_log=False),
+    "secret_key": text(aliases=["aws_secret_access_key", "aws_secret_key", "ec2_secret_key"], no_log=True),
+    "session_token": text(aliases=["aws_session_token", "security_token", "aws_security_token", "access_token"], no_log=True),
+    "profile": text(aliases=["aws_profile", "boto_profile"]),
+    "region": text(aliases=["aws_region", "ec2_region"]),
+    "endpoint_url": text(aliases=["aws_endpoint_url", "ec2_url", "s3_url", "endpoint"]),
+    "validate_certs": flag(default=True),
+    "aws_ca_bundle": {"type": "path"},
+    "aws_config": mapping(),
+    "debug_botocore_endpoint_logs": flag(default=False),
+    "assume_role": section(role_arn=text(required=True), external_id=text(no_log=True), session_name=text(), duration=number()),
+}
+
+_ENVIRONMENT = {
+    "access_key": ("AWS_ACCESS_KEY_ID", "AWS_ACCESS_KEY", "EC2_ACCESS_KEY"),
+    "secret_key": ("AWS_SECRET_ACCESS_KEY", "AWS_SECRET_KEY", "EC2_SECRET_KEY"),
+    "session_token": ("AWS_SESSION_TOKEN", "AWS_SECURITY_TOKEN", "EC2_SECURITY_TOKEN"),
+    "profile": ("AWS_PROFILE", "AWS_DEFAULT_PROFILE"),
+    "region": ("AWS_REGION", "AWS_DEFAULT_REGION", "EC2_REGION"),
+    "endpoint_url": ("AWS_URL", "EC2_URL"),
+    "aws_ca_bundle": ("AWS_CA_BUNDLE",),
+    "debug_botocore_endpoint_logs": ("ANSIBLE_DEBUG_BOTOCORE_LOGS",),
+}
+_KEYS = ("access_key", "secret_key", "session_token")
+
+
+def with_environment(options: Json) -> Json:
+    """The connection options in force."""
+    explicit = {name: value for name, value in options.items() if name in CONNECTION and value not in (None, "")}
+    ambient = {name: value for name, variables in _ENVIRONMENT.items() if (value := next(filter(None, map(os.environ.get, variables)), None))}
+    if "profile" in explicit and any(key in explicit for key in _KEYS):
+        raise Failure("Both profile and access keys are given, so it is unclear which account is meant. Keep one of them.")
+    # Keys and tokens from two sources do not belong together.
+    if "profile" in explicit or explicit.get("access_key", ambient.get("access_key")) != ambient.get("access_key"):
+        ambient = {name: value for name, value in ambient.items() if name not in _KEYS}
+    settings = {**ambient, **explicit}
+    if ("access_key" in settings) != ("secret_key" in settings):
+        raise Failure("Only one of access_key and secret_key is set. Give both, or neither.")
+    logs = (explicit.get("debug_botocore_endpoint_logs"), ambient.get("debug_botocore_endpoint_logs"))
+    return {**settings, "debug_botocore_endpoint_logs": any(str(value).lower() in ("true", "yes", "on", "1") for value in logs)}
+
+
+def new_session(settings: Json) -> Any:
+    import botocore.session
+
+    # The profile was chosen above, where a blank variable counts as unset.
+    session = botocore.session.Session(session_vars={"profile": (None, None, None, None)}, profile=settings.get("profile"))
+    if "access_key" in settings:
+        session.set_credentials(settings["access_key"], settings["secret_key"], settings.get("session_token"))
+    return session
+
+
+def renewing_credentials(assume: Callable[[], Json]) -> Any:
+    """Credentials that call `assume` when first used, and again before they expire."""
+    from botocore.credentials import DeferredRefreshableCredentials
+
+    def fetch() -> dict[str, str]:
+        issued = assume()["Credentials"]
+        return {
+            "access_key": issued["AccessKeyId"],
+            "secret_key": issued["SecretAccessKey"],
+            "token": issued["SessionToken"],
+            "expiry_time": issued["Expiration"].isoformat(),
+        }
+
+    credentials: Any = DeferredRefreshableCredentials(fetch, "assume-role")
+    # botocore renews in the last 15 minutes, which for the shortest session would be before every call.
+    credentials._advisory_refresh_timeout, credentials._mandatory_refresh_timeout = 300, 120
+    return credentials
+
+
+def assume_role_request(role: Json) -> Json:
+    request = {
+        "RoleArn": role["role_arn"],
+        "RoleSessionName": role.get("session_name") or "converge-eks",
+        "ExternalId": role.get("external_id"),
+        "DurationSeconds": role.get("duration"),
+    }
+    return {key: value for key, value in request.items() if value}

@@ -1,0 +1,140 @@
+"""The gateway to AWS: one per task, shared by its threads."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Hashable
+from types import SimpleNamespace
+from typing import Any, TypeVar, cast
+
+from .._engine.errors import Failure, Transient
+from .._engine.steps import Json
+from .._engine.wait import Pacer
+from .arns import Arn
+from .credentials import assume_role_request, new_session, renewing_credentials, with_environment
+from .errors import NotFound, iam_action, sort_exception
+from .model import require_botocore, upgrade_needed
+
+T = TypeVar("T")
+
+# The reply's key, and the request's.
+_PAGE_TOKENS = (("nextToken", "nextToken"), ("NextToken", "NextToken"), ("NextMarker", "Marker"), ("Marker", "Marker"))
+
+
+class Aws:
+    def __init__(self, options: Json, pacer: Pacer | None = None) -> None:
+        require_botocore()
+        self.settings = with_environment(options)
+        self.pacer = pacer or Pacer()
+        self.actions: set[str] = set()
+        self._memory: dict[Hashable, Any] = {}
+        self._locks: dict[Hashable, threading.RLock] = {}
+        self._making_a_client = threading.Lock()
+
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Compute once per task, however many threads ask."""
+        with self._locks.setdefault(key, threading.RLock()):
+            if key not in self._memory:
+                self._memory[key] = compute()
+            return cast(T, self._memory[key])
+
+    def forget(self, key: Hashable) -> None:
+        with self._locks.setdefault(key, threading.RLock()):
+            self._memory.pop(key, None)
+
+    @property
+    def session(self) -> Any:
+        return self.remember("session", self._open_session)
+
+    @property
+    def region(self) -> str:
+        region = self.settings.get("region") or self._locally(lambda: self.session.get_config_variable("region"))
+        if not region:
+            raise Failure("No AWS region is set. Set region, or AWS_REGION, or a region in the profile.")
+        return str(region)
+
+    @property
+    def caller(self) -> Arn:
+        return self.remember("caller", lambda: Arn.parse(self.read("sts", "GetCallerIdentity")["Arn"]))
+
+    def credentials(self) -> Any:
+        """The keys to sign with right now."""
+        credentials = self._locally(self.session.get_credentials)
+        if credentials is None:
+            raise Failure("No AWS credentials were found. Set profile, or access_key and secret_key, or their environment variables.")
+        return self._locally(credentials.get_frozen_credentials)
+
+    def client(self, service: str) -> Any:
+        return self.remember(("client", service), lambda: self._locally(lambda: self._make_client(service)))
+
+    def operation(self, service: str, operation: str) -> Any:
+        """botocore's model of an operation."""
+        model = self.client(service).meta.service_model
+        if operation not in model.operation_names:
+            raise Failure(upgrade_needed(iam_action(service, operation)))
+        return model.operation_model(operation)
+
+    def call(self, service: str, operation: str, request: Json) -> Json:
+        """One attempt, its errors sorted."""
+        from botocore import exceptions, xform_name
+
+        self.operation(service, operation)
+        self.actions.add(iam_action(service, operation))
+        try:
+            reply: Json = getattr(self.client(service), xform_name(operation))(**request)
+        except (exceptions.BotoCoreError, exceptions.ClientError) as error:
+            raise sort_exception(service, operation, error, reached_before=("reached", service) in self._memory) from None
+        self._memory["reached", service] = True
+        reply.pop("ResponseMetadata", None)
+        return reply
+
+    def read(self, service: str, operation: str, /, **request: Any) -> Json:
+        return self.pacer.persist(lambda: self.call(service, operation, request), despite=Transient)
+
+    def find(self, service: str, operation: str, /, **request: Any) -> Json:
+        """As `read`, but empty when there is no such thing."""
+        try:
+            return self.read(service, operation, **request)
+        except NotFound:
+            return {}
+
+    def collect(self, service: str, operation: str, key: str, /, **request: Any) -> list[Any]:
+        """The items of every page; none when their parent does not exist."""
+        page = self.find(service, operation, **request)
+        items = list(page.get(key) or ())
+        while token := next(({sent: page[received]} for received, sent in _PAGE_TOKENS if page.get(received)), None):
+            page = self.read(service, operation, **{**request, **token})
+            items += page.get(key) or ()
+        return items
+
+    def _open_session(self) -> Any:
+        session = new_session(self.settings)
+        if role := self.settings.get("assume_role"):
+            source = Aws({**self.settings, "assume_role": None, **({"profile": None} if "access_key" in self.settings else {})}, self.pacer)
+            credentials = renewing_credentials(lambda: source.read("sts", "AssumeRole", **assume_role_request(role)))
+            session.register_component("credential_provider", SimpleNamespace(load_credentials=lambda: credentials))
+            session._credentials = None
+        return session
+
+    def _make_client(self, service: str) -> Any:
+        from botocore.config import Config
+
+        # Retrying is the engine's job: it knows the deadline, and whether a write may have taken effect.
+        ours = {"retries": {"total_max_attempts": 1}, "max_pool_connections": 48, "connect_timeout": 15, "user_agent_extra": "converge.eks"}
+        try:
+            config = Config(**{**ours, **self.settings.get("aws_config", {})})
+        except TypeError as error:
+            raise Failure(f"aws_config is not a valid botocore configuration: {error}.") from None
+        verify = self.settings.get("aws_ca_bundle") if self.settings.get("validate_certs", True) else False
+        session, region = self.session, self.region
+        with self._making_a_client:
+            return session.create_client(service, region_name=region, endpoint_url=self.settings.get("endpoint_url"), verify=verify, config=config)
+
+    def _locally(self, prepare: Callable[[], T]) -> T:
+        """Run botocore code that reads settings, and word its complaints."""
+        from botocore import exceptions
+
+        try:
+            return prepare()
+        except (exceptions.BotoCoreError, exceptions.ClientError, ValueError) as error:
+            raise Failure(f"The AWS connection settings do not work: {error}") from None

@@ -1,0 +1,65 @@
+"""What can go wrong, sorted by what the executor does about it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+# How long a service may take to agree with itself after a write.
+CONSISTENCY_SECONDS = 120.0
+
+
+class Failure(Exception):
+    """Ends the task. The message is for the user: what was attempted, why it failed, what to do."""
+
+    def __init__(self, message: str, *, code: str | None = None) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class Refusal(Failure):
+    """Every reason, known before writing, why the request cannot be met."""
+
+    def __init__(self, reasons: Iterable[str]) -> None:
+        self.reasons = list(dict.fromkeys(reasons))
+        super().__init__(as_one_message(self.reasons))
+
+
+class Setback(Failure):
+    """A failure that may pass. It is borne for `patience` seconds; None means as long as the step may take."""
+
+    def __init__(self, message: str, *, code: str | None = None, patience: float | None = CONSISTENCY_SECONDS) -> None:
+        super().__init__(message, code=code)
+        self.patience = patience
+
+
+class Pending(Setback):
+    """What is being waited for has not happened yet."""
+
+    def __init__(self, state: str) -> None:
+        super().__init__(state, patience=None)
+
+
+class Transient(Setback):
+    """The service did not take the request this time: send it again, backing off."""
+
+
+class Unanswered(Transient):
+    """As Transient, but a write may have taken effect."""
+
+
+class Unready(Setback):
+    """Something that the request needs is not visible yet: send it again."""
+
+
+class Outdated(Setback):
+    """The plan no longer fits the live state: observe and plan again."""
+
+
+class Timeout(Failure):
+    """Time ran out. The work goes on at the service."""
+
+
+def as_one_message(parts: list[str]) -> str:
+    if len(parts) == 1:
+        return parts[0]
+    return f"{len(parts)} problems: " + " ".join(f"({number}) {part}" for number, part in enumerate(parts, 1))

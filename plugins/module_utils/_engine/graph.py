@@ -1,0 +1,137 @@
+"""Converge many resources at once, in the order that their dependencies demand."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
+from graphlib import TopologicalSorter
+from typing import Any, TypeVar
+
+from .errors import Failure, Refusal, as_one_message
+from .run import Executor, Run
+from .steps import Plan, Resource
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+CONCURRENT_READS = 16
+DEFAULT_CONCURRENCY = 32
+
+
+@dataclass(eq=False)
+class Node:
+    resource: Resource
+    after: list[Node] = field(default_factory=list)
+    # Nodes that name the same turn never run at the same time.
+    turn: str | None = None
+    have: Any = None
+    plan: Plan = field(default_factory=Plan)
+
+
+def in_parallel(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    with ThreadPoolExecutor(CONCURRENT_READS) as pool:
+        return list(pool.map(function, items))
+
+
+def converge_one(run: Run, resource: Resource) -> Any:
+    node = Node(resource)
+    converge(run, [node])
+    return node.have
+
+
+def converge(run: Run, nodes: Sequence[Node], *, concurrency: int = DEFAULT_CONCURRENCY) -> None:
+    """Plan everything and refuse before the first write; then act. Each node is left with its last seen state."""
+    survey(nodes)
+    run.admit([node.plan for node in nodes])
+    carry_out(run, nodes, concurrency=concurrency)
+
+
+def survey(nodes: Sequence[Node]) -> None:
+    def look(node: Node) -> None:
+        try:
+            node.have = node.resource.observe()
+            node.plan = node.resource.plan(node.have)
+        except Refusal as refusal:
+            node.plan = Plan(refusals=refusal.reasons)
+
+    in_parallel(look, nodes)
+
+
+def carry_out(run: Run, nodes: Sequence[Node], *, concurrency: int = DEFAULT_CONCURRENCY) -> None:
+    """Act on nodes that were surveyed and admitted."""
+    ordered = list(TopologicalSorter({node: node.after for node in nodes}).static_order())
+    if run.check_mode:
+        for node in ordered:
+            for step in node.plan.steps:
+                run.journal.record(node.resource.label, step)
+    elif any(node.plan.steps for node in ordered):
+        _Schedule(run, ordered, concurrency).finish()
+
+
+class _Schedule:
+    """One failure stops its dependents and lets the others finish."""
+
+    def __init__(self, run: Run, ordered: list[Node], concurrency: int) -> None:
+        self._run = run
+        self._concurrency = concurrency
+        self._waiting = list(ordered)
+        self._running: dict[Future[Any], Node] = {}
+        self._done: set[Node] = set()
+        self._failures: dict[Node, BaseException] = {}
+        self._awaited = _needed_by_later_work(ordered)
+
+    def finish(self) -> None:
+        with ThreadPoolExecutor(self._concurrency) as pool:
+            self._start_ready(pool)
+            while self._running:
+                for future in wait(self._running, return_when=FIRST_COMPLETED).done:
+                    self._collect(future)
+                self._start_ready(pool)
+        if self._failures:
+            raise self._report()
+
+    def _start_ready(self, pool: ThreadPoolExecutor) -> None:
+        for node in list(self._waiting):
+            if not self._done.issuperset(node.after):
+                continue
+            if not node.plan.steps:
+                self._done.add(node)
+            elif len(self._running) < self._concurrency and not self._must_queue(node):
+                executor = Executor(self._run, node.resource, last_wait=self._run.wait or node in self._awaited or self._has_rival(node))
+                self._running[pool.submit(executor.converge)] = node
+            else:
+                continue
+            self._waiting.remove(node)
+
+    def _must_queue(self, node: Node) -> bool:
+        return node.turn is not None and any(other.turn == node.turn for other in self._running.values())
+
+    def _has_rival(self, node: Node) -> bool:
+        return node.turn is not None and any(other is not node and other.turn == node.turn and other.plan.steps for other in self._waiting)
+
+    def _collect(self, future: Future[Any]) -> None:
+        node = self._running.pop(future)
+        if error := future.exception():
+            self._failures[node] = error
+        else:
+            node.have = future.result()
+            self._done.add(node)
+
+    def _report(self) -> Failure:
+        message = as_one_message([f"{node.resource.label}: {explain(error)}" for node, error in self._failures.items()])
+        if skipped := [node.resource.label for node in self._waiting if node.plan.steps]:
+            message += f" Not started because of this: {', '.join(skipped)}."
+        return Failure(message, code=getattr(next(iter(self._failures.values())), "code", None))
+
+
+def _needed_by_later_work(ordered: list[Node]) -> set[Node]:
+    needed: set[Node] = set()
+    for node in reversed(ordered):
+        if node.plan.steps or node in needed:
+            needed.update(node.after)
+    return needed
+
+
+def explain(error: BaseException) -> str:
+    return str(error) if isinstance(error, Failure) else f"Unexpected {type(error).__name__}: {error}. This is a fault in converge.eks; please report it."

@@ -1,0 +1,161 @@
+"""The executor: the only code that knows about check mode, retrying and waiting."""
+
+from __future__ import annotations
+
+import uuid
+from dataclasses import dataclass, field
+from typing import Any
+
+from .errors import Failure, Outdated, Refusal, Setback, Timeout, Transient, Unanswered, Unready
+from .journal import Journal
+from .steps import Json, Plan, Resource, Step, Write
+from .wait import SHORTEST_PAUSE, Pacer
+
+MOST_ROUNDS = 200
+RESUME = "Work that was started goes on; run the same command again to join it."
+
+
+@dataclass(kw_only=True)
+class Run:
+    """What the resources of one task share."""
+
+    gateway: Any
+    pacer: Pacer
+    check_mode: bool = False
+    wait: bool = True
+    journal: Journal = field(default_factory=Journal)
+
+    def admit(self, plans: list[Plan]) -> None:
+        """Raise all the reasons against these plans at once."""
+        reasons = [reason for plan in plans for reason in plan.refusals]
+        missing = [reason for plan in plans for reason in plan.missing]
+        if not reasons:
+            reasons = [problem for plan in plans for step in plan.steps if step.write for problem in step.write.problems(self.gateway)]
+        if self.check_mode:
+            self.journal.warn(f"{reason} This preview assumes that an earlier task sees to it." for reason in missing)
+        else:
+            reasons = missing + reasons
+        if reasons:
+            raise Refusal(reasons)
+        self.journal.warn(warning for plan in plans for warning in plan.warnings)
+
+
+class Executor:
+    """Takes one resource to its wanted state: one step, then a fresh look, until the plan is empty."""
+
+    def __init__(self, run: Run, resource: Resource, *, last_wait: bool) -> None:
+        self._run = run
+        self._resource = resource
+        self._last_wait = last_wait
+        self._sent: list[Write] = []
+        self._queue_is_clear = False
+        self.have: Any = None
+
+    def converge(self) -> Any:
+        """Return the live state as last seen."""
+        for _round in range(MOST_ROUNDS):
+            if not self._run.pacer.persist(self._advance, despite=Outdated):
+                return self.have
+        raise Failure(f"It did not settle in {MOST_ROUNDS} rounds: something else keeps changing it.")
+
+    def _advance(self) -> bool:
+        """Take the next step, and say whether there may be more."""
+        self.have = self._resource.observe()
+        plan = self._resource.plan(self.have)
+        self._run.admit([plan])
+        if not plan.steps:
+            return False
+        step = plan.steps[0]
+        wait = self._last_wait or len(plan.steps) > 1
+        if step.write is None and not wait:
+            return False
+        if step.write in self._sent:
+            raise Outdated(f'The request to "{step.summary}" was accepted, but the result does not show. Something else may be changing it back.')
+        # The plan must be newer than the end of the last operation, or it could ask for what that one just did.
+        queue_was_clear, self._queue_is_clear = self._queue_is_clear, False
+        if step.queue and not queue_was_clear:
+            self._queue_is_clear = not self._join(step.queue.running(self._run.gateway))
+            return True
+        if step.write is None:
+            self._observe_only(step)
+            return True
+        self._perform(step, wait=wait)
+        if step.wait and not wait:
+            self.have = self._resource.observe()
+            return False
+        return True
+
+    def _join(self, running: list[Step]) -> bool:
+        for step in running:
+            try:
+                self._observe_only(step)
+            except Timeout:
+                raise
+            except Failure as failure:
+                # Not ours, or ours from an earlier run: the next plan decides what is left to do.
+                self._run.journal.warn([f"{self._resource.label}: {failure}"])
+        return bool(running)
+
+    def _observe_only(self, step: Step) -> None:
+        if not self._sent:
+            self._run.journal.record(self._resource.label, step)
+        self._run.pacer.clock.sleep(SHORTEST_PAUSE)
+        self._await(step, {})
+
+    def _perform(self, step: Step, *, wait: bool) -> None:
+        if self._run.pacer.expired and self._run.journal.changed:
+            raise Timeout(f'wait_timeout ran out before "{step.summary}". Run the same command again to go on.')
+        try:
+            reply = self._send(step, report=step)
+        except Outdated:
+            if not step.fallback or step.write in self._sent:
+                raise
+            self._fall_back(step, wait=wait)
+            return
+        self._await(step, reply, wait=wait)
+
+    def _fall_back(self, step: Step, *, wait: bool) -> None:
+        for number, detour in enumerate(step.fallback, 1):
+            reply = self._send(detour, report=step if number == 1 else None)
+            self._await(detour, reply, wait=wait or number < len(step.fallback))
+
+    def _send(self, step: Step, *, report: Step | None) -> Json:
+        write, token, written = step.write, str(uuid.uuid4()), False
+        if write is None:
+            return {}
+
+        def attempt() -> Json:
+            nonlocal written
+            try:
+                reply = write.send(self._run.gateway, token)
+            except Unanswered:
+                written = True  # as far as anyone can tell; a later "already done" is then our own doing
+                raise
+            written = True
+            return reply
+
+        try:
+            return self._run.pacer.persist(attempt, despite=(Transient, Unready), minutes=step.minutes)
+        except Outdated:
+            raise
+        except Failure as failure:
+            raise Failure(f"Could not {step.summary}: {failure}", code=failure.code) from failure
+        finally:
+            if written:
+                self._sent.append(write)
+                if report:
+                    self._run.journal.record(self._resource.label, report)
+
+    def _await(self, step: Step, reply: Json, *, wait: bool = True) -> None:
+        watched = step.wait
+        if watched is None:
+            return
+        self._run.journal.follow(watched.update_id(reply))
+        if not wait:
+            return
+        try:
+            self._run.pacer.persist(lambda: watched.check(self._run.gateway, reply), despite=Setback, minutes=step.minutes)
+        except Timeout as timeout:
+            raise Timeout(f"Could not {step.summary} in time. {timeout}. {RESUME}", code=timeout.code) from timeout
+        except Failure as failure:
+            raise Failure(f"Could not {step.summary}: {failure}", code=failure.code) from failure

@@ -1,0 +1,80 @@
+"""The one loop behind every wait and every retry."""
+
+from __future__ import annotations
+
+import random
+import threading
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from .errors import Setback, Timeout, Transient
+
+T = TypeVar("T")
+
+SHORTEST_PAUSE = 0.5
+LONGEST_PAUSE = 20.0
+POLL_GROWTH = 0.05  # of the time spent so far
+BACKOFF_GROWTH = 0.7
+POLLS_PER_SECOND = 5.0  # for all the waits of a task together; EKS is thought to allow about ten reads
+
+
+class Clock:
+    def now(self) -> float:
+        return time.monotonic()
+
+    def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+
+class Pacer:
+    """A task's deadline and request budget."""
+
+    def __init__(self, timeout: float | None = None, clock: Clock | None = None) -> None:
+        self.clock = clock or Clock()
+        self._timeout = timeout
+        self._started = self.clock.now()
+        self._next_poll = self._started
+        self._lock = threading.Lock()
+
+    @property
+    def expired(self) -> bool:
+        return self._timeout is not None and self.clock.now() - self._started >= self._timeout
+
+    def persist(self, attempt: Callable[[], T], *, despite: type[Setback] | tuple[type[Setback], ...], minutes: float = 60) -> T:
+        """Call `attempt` until it returns, bearing each setback for as long as it asks.
+
+        The task's timeout, if it has one, takes the place of `minutes`.
+        """
+        started = since = self.clock.now()
+        previous: type[Setback] | None = None
+        while True:
+            try:
+                return attempt()
+            except despite as setback:
+                now = self.clock.now()
+                if type(setback) is not previous:
+                    previous, since = type(setback), now
+                if setback.patience is not None and now - since >= setback.patience:
+                    raise
+                left = started + minutes * 60 - now if self._timeout is None else self._started + self._timeout - now
+                if left <= 0:
+                    raise Timeout(f"Timed out after {duration(now - started)}: {setback}", code=setback.code) from setback
+                pause = _pause(now - since, BACKOFF_GROWTH) if isinstance(setback, Transient) else self._within_budget(_pause(now - started, POLL_GROWTH))
+            self.clock.sleep(min(pause, left))
+
+    def _within_budget(self, pause: float) -> float:
+        """Lengthen a pause when the task's waits together poll faster than the budget allows."""
+        with self._lock:
+            now = self.clock.now()
+            self._next_poll = max(self._next_poll, now) + 1 / POLLS_PER_SECOND
+            return max(pause, self._next_poll - now)
+
+
+def _pause(elapsed: float, growth: float) -> float:
+    return min(LONGEST_PAUSE, max(SHORTEST_PAUSE, elapsed * growth)) * random.uniform(0.75, 1.0)
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes}m{rest:02d}s" if minutes else f"{rest}s"

@@ -1,0 +1,127 @@
+"""Declare options, and read them as people type them."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+
+from .._engine.errors import Refusal
+from .._engine.steps import Json
+
+Options = dict[str, Json]
+
+
+def text(**more: Any) -> Json:
+    return {"type": "str", **more}
+
+
+def flag(**more: Any) -> Json:
+    return {"type": "bool", **more}
+
+
+def number(**more: Any) -> Json:
+    return {"type": "int", **more}
+
+
+def mapping(**more: Any) -> Json:
+    return {"type": "dict", **more}
+
+
+def raw(**more: Any) -> Json:
+    return {"type": "raw", **more}
+
+
+def texts(**more: Any) -> Json:
+    return {"type": "list", "elements": "str", **more}
+
+
+def section(**options: Json) -> Json:
+    return {"type": "dict", "options": options}
+
+
+def sections(**options: Json) -> Json:
+    return {"type": "list", "elements": "dict", "options": options}
+
+
+STATE: Options = {"state": text(choices=["present", "absent"], default="present")}
+WAITING: Options = {"wait": flag(default=True), "wait_timeout": number()}
+TAGS: Options = {"tags": mapping(aliases=["resource_tags"]), "purge_tags": flag(default=True)}
+IN_CLUSTER: Options = {"cluster_name": text(required=True)}
+
+
+def tidy(options: Options, given: Mapping[str, Any], where: str = "") -> tuple[Json, list[str]]:
+    """Prepare input for Ansible's validator. Returns it, and what is wrong with it that the validator would miss or word badly."""
+    problems: list[str] = []
+    stated = {key: value for key, value in given.items() if not (isinstance(value, str) and not value.strip())}
+    return _tidy_section(options, stated, where, problems), problems
+
+
+def _tidy_section(options: Options, given: Mapping[str, Any], where: str, problems: list[str]) -> Json:
+    by_name = {name: option for canonical, option in options.items() for name in (canonical, *option.get("aliases", ()))}
+    tidied: Json = {}
+    for key, value in given.items():
+        if str(key).startswith("_ansible_"):
+            tidied[key] = value
+        elif key not in by_name:
+            problems.append(_unknown(str(key), options, where))
+        elif value is not None:
+            tidied[key] = _tidy_value(by_name[key], value, f"{where}{key}", problems)
+    return tidied
+
+
+def _tidy_value(option: Json, value: Any, where: str, problems: list[str]) -> Any:
+    inner = option.get("options")
+    if option["type"] == "str" and isinstance(value, (list, dict)):
+        problems.append(f"{where} must be a single value, not a {'list' if isinstance(value, list) else 'mapping'}.")
+        return ""
+    if option["type"] == "str":
+        return str(value).lower() if isinstance(value, bool) else str(value)
+    if option["type"] == "list" and option["elements"] == "str" and isinstance(value, str):
+        return [item.strip() for item in value.split(",")]
+    if option["type"] == "list" and isinstance(value, list):
+        if any(item is None for item in value):
+            problems.append(f"{where} has an empty item. Fill it in or remove it.")
+        element = {"type": option["elements"], "options": inner}
+        return [_tidy_value(element, item, f"{where}[{index}]", problems) for index, item in enumerate(value) if item is not None]
+    if inner and "enabled" in inner and str(value).lower() in ("true", "false", "yes", "no", "on", "off"):
+        return {"enabled": value}
+    if inner and isinstance(value, Mapping):
+        return _tidy_section(inner, value, f"{where}.", problems)
+    return value
+
+
+def _unknown(key: str, options: Options, where: str) -> str:
+    nested = [path for path in _paths(options) if path.endswith(f".{key}")]
+    nearest = difflib.get_close_matches(key, list(options), n=1, cutoff=0.8) or nested or difflib.get_close_matches(key, list(options), n=1, cutoff=0)
+    return f'Unknown key "{where}{key}". The nearest valid one is "{where}{nearest[0]}".'
+
+
+def _paths(options: Options) -> Iterator[str]:
+    for name, option in options.items():
+        yield name
+        yield from (f"{name}.{path}" for path in _paths(option.get("options") or {}))
+
+
+def validated(options: Options, given: Mapping[str, Any], where: str) -> Json:
+    """Read a nested set of options exactly as a module reads its own."""
+    tidied, problems = tidy(options, given, f"{where}.")
+    result = ArgumentSpecValidator(options).validate(tidied)  # type: ignore[no-untyped-call]
+    problems += [f"{where}: {message}." for message in result.error_messages]
+    if problems:
+        raise Refusal(problems)
+    return stated(options, result.validated_parameters)
+
+
+def stated(options: Options, params: Mapping[str, Any]) -> Json:
+    """Validated parameters without aliases and without those that were omitted."""
+    kept: Json = {}
+    for name, option in options.items():
+        value, inner = params.get(name), option.get("options")
+        if inner and isinstance(value, list):
+            kept[name] = [stated(inner, item) for item in value]
+        elif value is not None:
+            kept[name] = stated(inner, value) if inner else value
+    return kept

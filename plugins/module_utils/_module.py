@@ -1,0 +1,89 @@
+"""The only file that knows AnsibleModule: options in, one call, a result out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ._aws.credentials import CONNECTION
+from ._aws.session import Aws
+from ._engine.errors import Failure, Refusal
+from ._engine.graph import explain
+from ._engine.journal import Journal
+from ._engine.run import Run
+from ._engine.steps import Json
+from ._engine.wait import Pacer
+from ._input.options import Options, stated, tidy
+
+
+@dataclass(frozen=True)
+class Task:
+    """What a module's body gets. `options` holds only what was given or has a default."""
+
+    options: Json
+    aws: Aws
+    run: Run
+
+
+def run_module(options: Options, body: Callable[[Task], Json], *, prepare: Callable[[Json], Json] | None = None) -> None:
+    """`prepare` may rearrange the raw arguments before Ansible validates and logs them."""
+    options = {**CONNECTION, **options}
+    module = _open(options, prepare)
+    journal = Journal()
+    result: Json = {}
+    try:
+        task = _task(stated(options, module.params), journal, check_mode=module.check_mode)
+        result = body(task)
+        if task.aws.settings["debug_botocore_endpoint_logs"]:
+            result["resource_actions"] = sorted(task.aws.actions)
+    except Exception as error:  # whatever it is, the user must still learn what was written
+        result = {"msg": explain(error), "failed": True, **({"error_code": error.code} if isinstance(error, Failure) and error.code else {})}
+    _finish(module, result, journal)
+
+
+def _task(options: Json, journal: Journal, *, check_mode: bool) -> Task:
+    if options.get("wait_timeout", 1) <= 0:
+        raise Refusal(["wait_timeout must be a positive number of seconds. To skip the last wait, set wait to false."])
+    pacer = Pacer(options.get("wait_timeout"))
+    aws = Aws(options, pacer)
+    return Task(options, aws, Run(gateway=aws, pacer=pacer, check_mode=check_mode, wait=options.get("wait", True), journal=journal))
+
+
+def _finish(module: Any, result: Json, journal: Journal) -> None:
+    for warning in journal.warnings:
+        module.warn(warning)
+    result = {**result, "changed": journal.changed, "steps": journal.steps, "update_ids": journal.update_ids}
+    if module._diff and journal.changed:
+        result["diff"] = journal.diff
+    if result.pop("failed", False):
+        module.fail_json(**result)
+    module.exit_json(**result)
+
+
+def _open(options: Options, prepare: Callable[[Json], Json] | None) -> Any:
+    class Module(AnsibleModule):
+        def _load_params(self) -> None:
+            # The one point between receiving the arguments and validating them.
+            super()._load_params()  # type: ignore[no-untyped-call]
+            given: Json = self.params
+            internal = {key: value for key, value in given.items() if key.startswith("_ansible_")}
+            try:
+                self.params, problems = tidy(options, prepare(given) if prepare else given)
+                if problems:
+                    raise Refusal(problems)
+            except Failure as failure:
+                self.params = internal  # nothing is masked yet, so echo none of it
+                self.refusal = str(failure)
+
+        def fail_json(self, msg: str, **result: Any) -> Any:
+            super().fail_json(self.refusal or msg, **{"changed": False, "steps": [], **result})
+
+        refusal: str | None = None
+
+    module = Module(argument_spec=options, supports_check_mode=True)  # type: ignore[no-untyped-call]
+    if module.refusal:
+        module.fail_json(module.refusal)
+    return module

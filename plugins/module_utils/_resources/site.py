@@ -1,0 +1,48 @@
+"""One cluster as its resources see it, with the reads that they share."""
+
+from __future__ import annotations
+
+from .._aws.arns import is_arn
+from .._aws.session import Aws
+from .._engine.compare import overlay
+from .._engine.steps import Json
+
+# Stands in a preview for a value that AWS has yet to assign.
+UNKNOWN = "(known after creation)"
+
+
+class Site:
+    def __init__(self, aws: Aws, name: str) -> None:
+        self.aws = aws
+        self.name = name
+        # What this task will have made of the cluster by the time its resources get their turn, in the API's form.
+        self.expected: Json | None = None
+        # The roles that this task makes, by name, with their paths.
+        self.expected_roles: dict[str, str] = {}
+
+    def live(self, *, fresh: bool = False) -> Json | None:
+        key = ("cluster", self.name)
+        if fresh:
+            self.aws.forget(key)
+        cluster: Json | None = self.aws.remember(key, lambda: self.aws.find("eks", "DescribeCluster", name=self.name).get("cluster"))
+        return cluster
+
+    def view(self) -> Json | None:
+        """The cluster to plan its resources against; None if it does not exist and this task does not create it."""
+        live = self.live()
+        if self.expected is not None:
+            return overlay(live or {}, {**self.expected, "status": "ACTIVE"})
+        return live
+
+    def role_arn(self, role: str, missing: list[str]) -> str:
+        """The ARN of a role given by name or ARN. One that does not exist is noted in `missing`."""
+        if is_arn(role):
+            return role
+        key = ("role", role)
+        if found := self.aws.remember(key, lambda: self.aws.find("iam", "GetRole", RoleName=role)):
+            return str(found["Role"]["Arn"])
+        self.aws.forget(key)
+        if role not in self.expected_roles:
+            missing.append(f'The IAM role "{role}" does not exist. Create it first, or give the ARN of another.')
+        caller = self.aws.caller
+        return f"arn:{caller.partition}:iam::{caller.account}:role{self.expected_roles.get(role, '/')}{role}"
