@@ -1,0 +1,145 @@
+"""The sandbox as tests and tools use it."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+import botocore.session
+from botocore.config import Config
+
+from sandbox import seeds
+from sandbox.calls import Call
+from sandbox.eks import health, insights
+from sandbox.eks.state import find_cluster
+from sandbox.errors import Json
+from sandbox.gateway import OWN_CLIENT_HEADER, Gateway
+from sandbox.inventory import inventory
+from sandbox.server import Server
+from sandbox.settings import ACCESS_KEY, DEFAULT_REGION, SECRET_KEY, Settings
+from sandbox.world import FAILURE_KINDS, Failure, Scope
+
+
+class Sandbox:
+    """Serves from a thread of this process for the length of a `with` block."""
+
+    def __init__(self, settings: Settings | None = None) -> None:
+        self.settings = settings or Settings()
+        self.gateway = Gateway(self.settings)
+        self.calls = self.gateway.calls
+        self.faults = self.gateway.faults
+        self._clock = self.gateway.clock
+        self._clients: dict[tuple[str, str], Any] = {}
+        self._clients_lock = threading.Lock()
+        self._prerequisites: dict[str, seeds.Prerequisites] = {}
+        self._session = botocore.session.Session(session_vars={"profile": (None, None, None, None)})
+        for variable in ("config_file", "credentials_file"):
+            self._session.set_config_variable(variable, os.devnull)
+
+    def __enter__(self) -> Self:
+        self._server = Server(self.settings.port, self.gateway.handle)
+        self.url = self._server.url
+        self.reset()
+        self._server.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        while self._clients:
+            self._clients.popitem()[1].close()
+        self._server.stop()
+
+    def environment(self) -> dict[str, str]:
+        """Variables that point AWS clients at the sandbox. No region is set."""
+        return {
+            "AWS_ACCESS_KEY_ID": ACCESS_KEY,
+            "AWS_SECRET_ACCESS_KEY": SECRET_KEY,
+            "AWS_ENDPOINT_URL": self.url,
+            "AWS_CONFIG_FILE": os.devnull,
+            "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+            "AWS_EC2_METADATA_DISABLED": "true",
+        }
+
+    def client(self, service: str, region: str = DEFAULT_REGION) -> Any:
+        """A client whose calls bypass the log, faults and latency."""
+        with self._clients_lock:
+            if (service, region) not in self._clients:
+                config = Config(retries={"total_max_attempts": 1}, proxies={}, defaults_mode="legacy")
+                keys = {"aws_access_key_id": ACCESS_KEY, "aws_secret_access_key": SECRET_KEY}
+                create: Any = self._session.create_client
+                client = create(service, region, endpoint_url=self.url, config=config, **keys)
+                client.meta.events.register("before-sign", _mark_as_own)
+                self._clients[service, region] = client
+            return self._clients[service, region]
+
+    def reset(self) -> None:
+        """Empty the account, the faults and the log. Settings stay."""
+        self.gateway.reset()
+        self._prerequisites.clear()
+
+    def now(self) -> float:
+        return self._clock.now()
+
+    def advance(self, seconds: float) -> None:
+        self._clock.advance(seconds)
+
+    def settle(self) -> None:
+        """Skip time until nothing is in progress."""
+        self._clock.settle()
+
+    def writes(self) -> list[Call]:
+        """The writes that took effect, even if a fault then spoilt the reply."""
+        return [call for call in self.calls if call.write and call.error is None]
+
+    def rejected(self) -> list[Call]:
+        """The writes that the sandbox refused by its own rules."""
+        return [call for call in self.calls if call.write and call.error and not call.injected]
+
+    def fail_next(self, kind: str, code: str = "PodEvictionFailure", message: str = "Injected failure", name: str | None = None) -> None:
+        """Make the next asynchronous operation of that kind, on the resource `name` if given, end failed."""
+        if kind not in FAILURE_KINDS:
+            raise ValueError(f"Unknown kind {kind!r}. Use one of: {', '.join(FAILURE_KINDS)}")
+        with self._clock.current():
+            self.gateway.world.planned_failures.append((kind, name, Failure(code, message)))
+
+    def set_health(self, cluster: str, issues: list[Json], nodegroup: str | None = None, addon: str | None = None, region: str = DEFAULT_REGION) -> None:
+        with self._scope(region) as scope:
+            health.impose(find_cluster(scope, cluster), issues, nodegroup, addon)
+
+    def add_insight(
+        self,
+        cluster: str,
+        name: str,
+        status: str,
+        kubernetes_version: str,
+        category: str = "UPGRADE_READINESS",
+        reason: str = "Reported by the sandbox.",
+        region: str = DEFAULT_REGION,
+    ) -> None:
+        """Add an insight, or replace the one with the same name, version and category."""
+        with self._scope(region) as scope:
+            insights.add(scope, find_cluster(scope, cluster), insights.Finding(name, category, kubernetes_version, status, reason))
+
+    def publish_release(self, minor: str) -> None:
+        """Make a newer AMI release appear for a Kubernetes minor such as "1.34"."""
+        with self._clock.current():
+            self.gateway.world.published_releases[minor] += 1
+
+    def seed_prerequisites(self, region: str = DEFAULT_REGION) -> seeds.Prerequisites:
+        with self._scope(region) as scope:
+            if region not in self._prerequisites:
+                self._prerequisites[region] = seeds.seed_prerequisites(scope)
+            return self._prerequisites[region]
+
+    def inventory(self) -> dict[str, list[str]]:
+        with self._clock.current():
+            return inventory(self.gateway.world)
+
+    @contextmanager
+    def _scope(self, region: str) -> Iterator[Scope]:
+        with self._clock.current():
+            yield self.gateway.world.scope(region)
+
+
+def _mark_as_own(request: Any, **_: object) -> None:
+    request.headers[OWN_CLIENT_HEADER] = "true"

@@ -1,0 +1,1 @@
+"""Amazon EKS, simulated: one module for each kind of resource."""

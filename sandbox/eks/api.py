@@ -1,0 +1,33 @@
+"""EKS's front door: validation against the model, and idempotency tokens."""
+
+from copy import deepcopy
+from importlib import import_module
+
+from sandbox.eks import tags
+from sandbox.eks.state import operation as operations
+from sandbox.errors import AwsError, Json, require
+from sandbox.model import service_model, violations
+from sandbox.world import Scope
+
+TOKEN_LIFETIME = 24 * 3600
+HANDLER_MODULES = ("clusters", "cluster_updates", "upgrades", "nodegroups", "nodegroup_updates", "addons", "access", "pod_identity")
+
+for _module in HANDLER_MODULES:
+    import_module(f"sandbox.eks.{_module}")
+
+
+def call(scope: Scope, operation: str, params: Json) -> Json:
+    if operation not in operations:
+        raise AwsError("NotImplemented", f"The sandbox does not simulate {operation}.")
+    problems = [*violations(service_model("eks").operation_model(operation).input_shape, params)] or [*tags.violations(params.get("tags", {}))]
+    if problems:
+        raise AwsError("BadRequestException" if operation in tags.OPERATIONS else "InvalidParameterException", "; ".join(problems))
+    key = (operation, params.get("clientRequestToken", ""))
+    if key in scope.state.tokens and scope.now() < scope.state.tokens[key][0]:
+        _, first_params, first_result = scope.state.tokens[key]
+        require(params == first_params, "The client request token was already used with different parameters.")
+        return first_result
+    result = deepcopy(operations[operation](scope, deepcopy(params)))
+    if key[1]:
+        scope.state.tokens[key] = (scope.now() + TOKEN_LIFETIME, deepcopy(params), result)
+    return result

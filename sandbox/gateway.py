@@ -1,0 +1,116 @@
+"""The path of one call: route it, log it, apply faults and latency, and hand it to its service."""
+
+import re
+import time
+import traceback
+from collections.abc import Callable
+from urllib.parse import unquote
+
+from sandbox import ssm, wire
+from sandbox.backends import Moto
+from sandbox.calls import READ_PREFIXES, Call, Fault, Faults
+from sandbox.clock import Clock
+from sandbox.eks import api as eks
+from sandbox.errors import AwsError, Json
+from sandbox.settings import Settings
+from sandbox.wire import Reply, Request
+from sandbox.world import Scope, World
+
+OWN_CLIENT_HEADER = "x-sandbox-own-client"
+CREDENTIAL = re.compile(r"Credential=(?P<key>[^/]+)/\d+/(?P<region>[a-z0-9-]+)/(?P<service>[^/]+)/aws4_request")
+OWN_SERVICES: dict[str, Callable[[Scope, str, Json], Json]] = {"eks": eks.call, "ssm": ssm.call}
+PRINCIPAL_CHANGES = {"CreateRole": "RoleName", "UpdateAssumeRolePolicy": "RoleName", "CreateUser": "UserName"}
+
+
+class Gateway:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.clock = Clock(settings)
+        self.moto = Moto()
+        self.world = World(settings, self.clock, self.moto)
+        self.faults = Faults()
+        self.calls: list[Call] = []
+        self.on_call: Callable[[Call], None] = self.calls.append
+
+    def reset(self) -> None:
+        self.clock.forget()
+        with self.clock.current():
+            self.moto.reset()
+            self.world = World(self.settings, self.clock, self.moto)
+            self.faults.clear()
+            self.calls.clear()
+
+    def handle(self, request: Request) -> Reply | None:
+        """The reply, or None to close the connection without one."""
+        service = ""
+        try:
+            access_key, region, service = _credential_scope(request)
+            operation, params = wire.read_request(service, request)
+        except AwsError as error:
+            return wire.write_error(service, error)
+        call = Call(service, operation, region, params, write=not operation.startswith(READ_PREFIXES), time=self.clock.now())
+        if OWN_CLIENT_HEADER in request.headers:
+            return self._serve(call, access_key, request)
+        if self.settings.latency:
+            time.sleep(self.settings.latency)
+        try:
+            return self._serve_with_faults(call, access_key, request)
+        finally:
+            self.on_call(call)
+
+    def _serve_with_faults(self, call: Call, access_key: str, request: Request) -> Reply | None:
+        faults = self.faults.hitting(call)
+        if fault := _trigger([each for each in faults if not each.after], call):
+            call.error, call.injected = fault.error or "ConnectionClosed", True
+            return _fault_reply(fault, call)
+        reply = self._serve(call, access_key, request)
+        call.error = wire.error_code(reply)
+        fault = _trigger([each for each in faults if each.after], call)
+        return _fault_reply(fault, call) if fault else reply
+
+    def _serve(self, call: Call, access_key: str, request: Request) -> Reply:
+        try:
+            with self.clock.current():
+                return self._dispatch(call, access_key, request)
+        except AwsError as error:
+            return wire.write_error(call.service, error)
+        except Exception as error:  # noqa: BLE001
+            traceback.print_exc()
+            # Not a 500: clients would retry, and hide a defect of the sandbox.
+            return wire.write_error(call.service, AwsError("SandboxDefect", f"{call.operation} raised {error!r}"))
+
+    def _dispatch(self, call: Call, access_key: str, request: Request) -> Reply:
+        identity = self.moto.identity(access_key, call.region)
+        if call.operation == "GetCallerIdentity":
+            return wire.write_result("sts", call.operation, identity)
+        if call.service in OWN_SERVICES:
+            scope = Scope(self.world, identity["Account"], call.region, identity["Arn"])
+            return wire.write_result(call.service, call.operation, OWN_SERVICES[call.service](scope, call.operation, call.params))
+        reply = self.moto.forward(call.service, identity["Account"], call.region, request)
+        if call.service == "iam" and call.operation in PRINCIPAL_CHANGES and reply.status < 400:
+            self.world.principal_changed(call.params[PRINCIPAL_CHANGES[call.operation]])
+        return reply
+
+
+def _credential_scope(request: Request) -> tuple[str, str, str]:
+    match = CREDENTIAL.search(request.headers.get("authorization") or unquote(request.target))
+    if not match:
+        raise AwsError("MissingAuthenticationToken", "The sandbox routes by the SigV4 credential scope, and this request is not signed.")
+    service = match["service"]
+    if service == "elasticloadbalancing":
+        service = "elb" if wire.form_of(request).get("Version") == "2012-06-01" else "elbv2"
+    if service not in wire.PROTOCOLS:
+        raise AwsError("UnknownOperationException", f"The sandbox does not serve {service}. It serves {', '.join(sorted(wire.PROTOCOLS))}.")
+    return match["key"], match["region"], service
+
+
+def _trigger(faults: list[Fault], call: Call) -> Fault | None:
+    """Run the faults' actions, and return the first fault that replaces the reply."""
+    for fault in faults:
+        if fault.action:
+            fault.action(call)
+    return next((fault for fault in faults if fault.error or fault.drop), None)
+
+
+def _fault_reply(fault: Fault, call: Call) -> Reply | None:
+    return None if fault.drop or not fault.error else wire.write_error(call.service, AwsError(fault.error, fault.message, fault.status))
