@@ -11,12 +11,14 @@ from ansible.module_utils.basic import AnsibleModule
 from ._aws.credentials import CONNECTION
 from ._aws.session import Aws
 from ._engine.errors import Failure, Refusal
-from ._engine.graph import explain
+from ._engine.graph import converge_one, explain
 from ._engine.journal import Journal
 from ._engine.run import Run
 from ._engine.steps import Json
 from ._engine.wait import Pacer
 from ._input.options import Options, stated, tidy
+from ._resources.child import Child
+from ._resources.site import Site
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,16 @@ def run_module(options: Options, body: Callable[[Task], Json], *, prepare: Calla
     except Exception as error:  # whatever it is, the user must still learn what was written
         result = {"msg": explain(error), "failed": True, **({"error_code": error.code} if isinstance(error, Failure) and error.code else {})}
     _finish(module, result, journal)
+
+
+def run_child(options: Options, resource_type: type[Child]) -> None:
+    """The whole of a module that converges one resource inside a cluster."""
+
+    def body(task: Task) -> Json:
+        resource = resource_type(Site(task.aws, task.options["cluster_name"]), task.options)
+        return resource.result(converge_one(task.run, resource))
+
+    run_module(options, body)
 
 
 def _task(options: Json, journal: Journal, *, check_mode: bool) -> Task:

@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from .._aws.arns import is_arn
+from .._aws.calls import Call
+from .._aws.model import shape_at, upgrade_needed
 from .._aws.session import Aws
-from .._engine.compare import overlay
+from .._engine.compare import Field, given, overlay
+from .._engine.errors import Failure, Refusal
 from .._engine.steps import Json
 
 # Stands in a preview for a value that AWS has yet to assign.
 UNKNOWN = "(known after creation)"
+
+
+def describe_cluster(name: str) -> Call:
+    return Call("eks", "DescribeCluster", {"name": name})
 
 
 class Site:
@@ -17,6 +26,8 @@ class Site:
         self.name = name
         # What this task will have made of the cluster by the time its resources get their turn, in the API's form.
         self.expected: Json | None = None
+        # What EKS will fill in, as long as the cluster has yet to be created.
+        self.assumed: Json = {}
         # The roles that this task makes, by name, with their paths.
         self.expected_roles: dict[str, str] = {}
 
@@ -24,14 +35,14 @@ class Site:
         key = ("cluster", self.name)
         if fresh:
             self.aws.forget(key)
-        cluster: Json | None = self.aws.remember(key, lambda: self.aws.find("eks", "DescribeCluster", name=self.name).get("cluster"))
+        cluster: Json | None = self.aws.remember(key, lambda: describe_cluster(self.name).find(self.aws).get("cluster"))
         return cluster
 
     def view(self) -> Json | None:
         """The cluster to plan its resources against; None if it does not exist and this task does not create it."""
         live = self.live()
         if self.expected is not None:
-            return overlay(live or {}, {**self.expected, "status": "ACTIVE"})
+            return overlay(live or self.assumed, {**self.expected, "status": "ACTIVE"})
         return live
 
     def role_arn(self, role: str, missing: list[str]) -> str:
@@ -46,3 +57,13 @@ class Site:
             missing.append(f'The IAM role "{role}" does not exist. Create it first, or give the ARN of another.')
         caller = self.aws.caller
         return f"arn:{caller.partition}:iam::{caller.account}:role{self.expected_roles.get(role, '/')}{role}"
+
+    def require(self, operation: str, fields: Iterable[Field], want: Json) -> None:
+        """An older botocore drops what it does not know from replies, so such an option could not even be compared."""
+        self.aws.client("eks")
+        try:
+            shape = self.aws.operation("eks", operation).input_shape
+        except Failure as failure:
+            raise Refusal([str(failure)]) from None
+        if unknown := [field.option for field in given(fields, want) if shape_at(shape, field.path) is None]:
+            raise Refusal(upgrade_needed(f"The option {option}") for option in unknown)

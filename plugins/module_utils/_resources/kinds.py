@@ -1,0 +1,78 @@
+"""How the EKS API names the things inside a cluster that have a status."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .._aws.calls import Call
+from .._aws.session import Aws
+from .._aws.updates import Disappears, StatusSettles, UpdateEnds, Updates, eks
+from .._engine.graph import in_parallel
+from .._engine.steps import Change, Json, Step
+
+
+@dataclass(frozen=True)
+class Kind:
+    label: str
+    title: str
+    api: str  # as in DescribeNodegroup
+    list_operation: str
+    list_key: str
+
+    @property
+    def key(self) -> str:
+        return self.api[0].lower() + self.api[1:]
+
+    def address(self, cluster: str, name: str) -> Json:
+        return {"clusterName": cluster, f"{self.key}Name": name}
+
+    def describe(self, cluster: str, name: str) -> Call:
+        return Call("eks", f"Describe{self.api}", self.address(cluster, name))
+
+    def find(self, aws: Aws, cluster: str, name: str) -> Json | None:
+        return self.describe(cluster, name).find(aws).get(self.key)
+
+    def names(self, aws: Aws, cluster: str) -> list[str]:
+        if self.list_operation not in aws.client("eks").meta.service_model.operation_names:
+            return []  # an older botocore; EKS still refuses to delete a cluster that has any
+        listed = aws.collect("eks", self.list_operation, self.list_key, clusterName=cluster)
+        return sorted(item if isinstance(item, str) else item[f"{self.key}Name"] for item in listed)
+
+    def all(self, aws: Aws, cluster: str) -> list[Json]:
+        return list(filter(None, in_parallel(lambda name: self.find(aws, cluster, name), self.names(aws, cluster))))
+
+    def updates(self, cluster: str, name: str) -> Updates:
+        return Updates(cluster, ((f"{self.key}Name", name),))
+
+    def update_ends(self, cluster: str, name: str) -> UpdateEnds:
+        return UpdateEnds(self.updates(cluster, name), describe=self.describe(cluster, name))
+
+    def created(self, cluster: str, name: str) -> StatusSettles:
+        return StatusSettles(self.describe(cluster, name), self.key, pending=("CREATING",), failing=("CREATE_FAILED", "DELETING"))
+
+    def settling(self, cluster: str, name: str, status: str) -> Step:
+        """Wait for work that was started elsewhere; the next plan judges its outcome."""
+        describe = self.describe(cluster, name)
+        return Step(
+            action="wait",
+            summary=f"wait until {self.title} {name} is no longer {status}",
+            wait=Disappears(describe, self.key) if status == "DELETING" else StatusSettles(describe, self.key, pending=(status,)),
+            queue=self.updates(cluster, name) if status == "UPDATING" else None,
+            minutes=60,
+        )
+
+    def deletion(self, cluster: str, name: str, *, summary: str = "", **more: object) -> Step:
+        return Step(
+            action="delete",
+            summary=summary or f"delete {self.title} {name}",
+            write=eks(f"Delete{self.api}", **self.address(cluster, name), **more),
+            wait=Disappears(self.describe(cluster, name), self.key),
+            changes=(Change("state", "present", "absent"),),
+            minutes=60,
+        )
+
+
+NODEGROUP = Kind("nodegroup", "node group", "Nodegroup", "ListNodegroups", "nodegroups")
+ADDON = Kind("addon", "add-on", "Addon", "ListAddons", "addons")
+FARGATE_PROFILE = Kind("fargate_profile", "Fargate profile", "FargateProfile", "ListFargateProfiles", "fargateProfileNames")
+CAPABILITY = Kind("capability", "capability", "Capability", "ListCapabilities", "capabilities")

@@ -1,0 +1,96 @@
+import os
+
+import pytest
+
+from tests.support import collection  # noqa: F401 - puts the collection on the import path
+from tests.support.ansible import Ansible
+from tests.support.modules import Modules, SandboxClock
+
+ENGINE = "ansible_collections.converge.eks.plugins.module_utils"
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path):
+    """No test may see the developer's credentials, clusters or proxies."""
+    for name in os.environ.copy():
+        if name.upper().startswith(("AWS_", "EC2_", "K8S_", "KUBE", "ANSIBLE_", "BOTO_")) or name.upper().endswith("_PROXY"):
+            monkeypatch.delenv(name)
+    (tmp_path / "home").mkdir()
+    safe = {
+        "HOME": str(tmp_path / "home"),
+        "AWS_ACCESS_KEY_ID": "testing",
+        "AWS_SECRET_ACCESS_KEY": "testing",
+        "AWS_ENDPOINT_URL": "http://127.0.0.1:9",
+        "AWS_CONFIG_FILE": os.devnull,
+        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+        "AWS_EC2_METADATA_DISABLED": "true",
+    }
+    for name, value in safe.items():
+        monkeypatch.setenv(name, value)
+
+
+@pytest.fixture(scope="session")
+def shared_sandbox():
+    from sandbox import Sandbox, Settings
+
+    with Sandbox(Settings()) as sandbox:
+        yield sandbox
+
+
+@pytest.fixture(scope="session")
+def shared_models():
+    """Loading botocore's models anew for every module call would take most of the suite's time."""
+    from botocore.loaders import create_loader
+
+    return create_loader()
+
+
+@pytest.fixture
+def box(shared_sandbox, isolated, monkeypatch):
+    """An empty account with real durations."""
+    from sandbox import Settings
+
+    vars(shared_sandbox.settings).update(vars(Settings()))
+    shared_sandbox.reset()
+    for name, value in shared_sandbox.environment().items():
+        monkeypatch.setenv(name, value)
+    return shared_sandbox
+
+
+@pytest.fixture
+def run(box, shared_models, monkeypatch):
+    """Runs modules in this process."""
+    monkeypatch.setattr(f"{ENGINE}._engine.wait.Clock", lambda: SandboxClock(box))
+    monkeypatch.setattr("botocore.session.create_loader", lambda _path: shared_models)
+    return Modules()
+
+
+@pytest.fixture
+def ansible(box, tmp_path):
+    """Runs ansible and ansible-playbook. They wait in real time, so the sandbox's durations shrink."""
+    box.settings.scale = 0.001
+    return Ansible(tmp_path)
+
+
+@pytest.fixture
+def given(box):
+    """Subnets and roles."""
+    return box.seed_prerequisites()
+
+
+@pytest.fixture
+def make_cluster(box, given):
+    """Makes a settled cluster without the collection, optionally with node groups."""
+
+    def make(name="shop", *, nodegroups=(), version="1.33", **request):
+        eks = box.client("eks")
+        defaults = {"roleArn": given.cluster_role, "resourcesVpcConfig": {"subnetIds": given.subnets}, "accessConfig": {"authenticationMode": "API_AND_CONFIG_MAP"}}
+        eks.create_cluster(name=name, version=version, **{**defaults, **request})
+        box.settle()
+        for group in nodegroups:
+            settings = {"nodegroupName": group} if isinstance(group, str) else group
+            eks.create_nodegroup(**{"clusterName": name, "subnets": given.subnets, "nodeRole": given.node_role, **settings})
+        box.settle()
+        return eks.describe_cluster(name=name)["cluster"]
+
+    return make
