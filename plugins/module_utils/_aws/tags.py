@@ -59,7 +59,9 @@ def plan_tags(want: Json, live: Mapping[str, str] | None, *, tag: Callable[[Tags
     if surplus:
         plan.steps.append(Step(action="untag", summary=f"remove the tags {', '.join(surplus)}", write=untag(surplus), changes=(Change("tags", live, kept),)))
     if new:
-        plan.steps.append(Step(action="tag", summary=f"set the tags {', '.join(sorted(new))}", write=tag(new), changes=(Change("tags", kept, {**kept, **new}),)))
+        plan.steps.append(
+            Step(action="tag", summary=f"set the tags {', '.join(sorted(new))}", write=tag(new), changes=(Change("tags", kept, {**kept, **new}),))
+        )
     return plan
 
 

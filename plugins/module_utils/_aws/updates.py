@@ -57,7 +57,9 @@ class Updates:
 
     def describe(self, aws: Aws, update_id: str) -> Json | None:
         key = ("update", self, update_id)
-        update: Json | None = aws.remember(key, lambda: aws.find("eks", "DescribeUpdate", name=self.cluster, updateId=update_id, **dict(self.scope)).get("update"))
+        update: Json | None = aws.remember(
+            key, lambda: aws.find("eks", "DescribeUpdate", name=self.cluster, updateId=update_id, **dict(self.scope)).get("update")
+        )
         if update is None or update["status"] == "InProgress":
             aws.forget(key)  # only an update that has ended stays as it is
         return update
@@ -91,7 +93,9 @@ class UpdateEnds:
         update_id = self.update_id(reply)
         update = self.updates.describe(gateway, update_id)
         if update is None:
-            raise Unready(f"update {update_id} cannot be found (ResourceNotFoundException); its resource may have been deleted.", patience=CONSISTENCY_SECONDS / 2)
+            raise Unready(
+                f"update {update_id} cannot be found (ResourceNotFoundException); its resource may have been deleted.", patience=CONSISTENCY_SECONDS / 2
+            )
         errors = describe_problems(update.get("errors"))
         if update["status"] == "InProgress":
             raise Pending(f"update {update_id} is InProgress" + (f" ({errors})" if errors else ""))

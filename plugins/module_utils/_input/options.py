@@ -52,11 +52,15 @@ TAGS: Options = {"tags": mapping(aliases=["resource_tags"]), "purge_tags": flag(
 IN_CLUSTER: Options = {"cluster_name": text(required=True)}
 
 
+def is_blank(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and not value.strip())
+
+
 def tidy(options: Options, given: Mapping[str, Any], where: str = "") -> tuple[Json, list[str]]:
     """Prepare input for Ansible's validator. Returns it, and what is wrong with it that the validator would miss or word badly."""
     problems: list[str] = []
-    stated = {key: value for key, value in given.items() if not (isinstance(value, str) and not value.strip())}
-    return _tidy_section(options, stated, where, problems), problems
+    answered = {key: value for key, value in given.items() if str(key).startswith("_ansible_") or not is_blank(value)}
+    return _tidy_section(options, answered, where, problems), problems
 
 
 def _tidy_section(options: Options, given: Mapping[str, Any], where: str, problems: list[str]) -> Json:
@@ -79,6 +83,9 @@ def _tidy_value(option: Json, value: Any, where: str, problems: list[str]) -> An
         return ""
     if option["type"] == "str":
         return str(value).lower() if isinstance(value, bool) else str(value)
+    if option["type"] == "list" and option["elements"] == "dict" and isinstance(value, Mapping):
+        problems.append(f'{where} must be a list. Start each item with "- ".')
+        return []
     if option["type"] == "list" and option["elements"] == "str" and isinstance(value, str):
         return [item.strip() for item in value.split(",")]
     if option["type"] == "list" and isinstance(value, list):
@@ -105,14 +112,27 @@ def _paths(options: Options) -> Iterator[str]:
         yield from (f"{name}.{path}" for path in _paths(option.get("options") or {}))
 
 
+def check(options: Options, given: Mapping[str, Any], where: str) -> tuple[Json, list[str]]:
+    """Read a nested set of options exactly as a module reads its own. With problems of type or choice, only the sound options are returned."""
+    tidied, problems = tidy(options, given, f"{where}." if where else "")
+    sound: Json = {}
+    # One at a time, so that a bad option hides no other.
+    for name, option in options.items():
+        part = {key: tidied[key] for key in (name, *option.get("aliases", ())) if key in tidied}
+        if not part and not option.get("required") and "default" not in option:
+            continue
+        result = ArgumentSpecValidator({name: option}).validate(part)  # type: ignore[no-untyped-call]
+        problems += [f"{where or 'The spec'}: {message.rstrip('.')}." for message in result.error_messages]
+        if not result.error_messages:
+            sound.update(stated({name: option}, result.validated_parameters))
+    return sound, problems
+
+
 def validated(options: Options, given: Mapping[str, Any], where: str) -> Json:
-    """Read a nested set of options exactly as a module reads its own."""
-    tidied, problems = tidy(options, given, f"{where}.")
-    result = ArgumentSpecValidator(options).validate(tidied)  # type: ignore[no-untyped-call]
-    problems += [f"{where}: {message}." for message in result.error_messages]
+    sound, problems = check(options, given, where)
     if problems:
         raise Refusal(problems)
-    return stated(options, result.validated_parameters)
+    return sound
 
 
 def stated(options: Options, params: Mapping[str, Any]) -> Json:

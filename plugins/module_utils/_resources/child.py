@@ -61,6 +61,11 @@ class Child:
         if self.present and "tags" in options:
             self.want["tags"] = read_tags(options["tags"])
 
+    @classmethod
+    def to_purge(cls, site: Site) -> list[Json]:
+        """The options that name each one in the cluster that a purge may remove."""
+        raise NotImplementedError
+
     @property
     def label(self) -> str:
         raise NotImplementedError
@@ -117,9 +122,12 @@ class Child:
         plan.refusals += too_many(have.want.get("tags") or {})
         return plan.extend(self.create(have))
 
+    def described(self, seen: Seen) -> Json:
+        fields: Json = snake_case(seen.live or {})
+        return fields
+
     def result(self, seen: Seen) -> Json:
-        described: Json = snake_case(seen.live or {})
-        return described
+        return self.described(seen)
 
     def needed_to_create(self, want: Json, *options: str) -> list[str]:
         lacking = [option for option in options if not dig(want, option)]
@@ -142,6 +150,10 @@ class Named(Child):
     def __init__(self, site: Site, options: Json) -> None:
         super().__init__(site, options)
         self.name: str = options["name"]
+
+    @classmethod
+    def to_purge(cls, site: Site) -> list[Json]:
+        return [{"name": name} for name in cls.kind.names(site.aws, site.name)]
 
     @property
     def label(self) -> str:
@@ -168,9 +180,7 @@ class Named(Child):
         return plan
 
     def delete(self, seen: Seen, live: Json) -> Plan:
-        if live["status"] == "DELETING":
-            return Plan(steps=self.settling(live, "DELETING"))
-        return Plan(steps=[*self.settling(live, "UPDATING"), self.kind.deletion(self.cluster, self.name)])
+        return self.kind.plan_removal(self.cluster, self.name, live)
 
     def settling(self, live: Json, *statuses: str) -> list[Step]:
         return [self.kind.settling(self.cluster, self.name, live["status"])] if live["status"] in statuses else []

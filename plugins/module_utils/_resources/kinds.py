@@ -8,7 +8,7 @@ from .._aws.calls import Call
 from .._aws.session import Aws
 from .._aws.updates import Disappears, StatusSettles, UpdateEnds, Updates, eks
 from .._engine.graph import in_parallel
-from .._engine.steps import Change, Json, Step
+from .._engine.steps import Change, Json, Plan, Step
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,14 @@ class Kind:
             changes=(Change("state", "present", "absent"),),
             minutes=60,
         )
+
+    def plan_removal(self, cluster: str, name: str, live: Json, *, summary: str = "", **more: object) -> Plan:
+        plan = Plan(steps=[self.settling(cluster, name, live["status"])] if live["status"] in ("UPDATING", "DELETING") else [])
+        if live["status"] != "DELETING":
+            plan.steps.append(self.deletion(cluster, name, summary=summary, **more))
+        if stack := (live.get("tags") or {}).get("aws:cloudformation:stack-name"):
+            plan.warnings.append(f"The CloudFormation stack {stack} made {self.title} {name}. It is not ours, so it stays, with whatever else it holds.")
+        return plan
 
 
 NODEGROUP = Kind("nodegroup", "node group", "Nodegroup", "ListNodegroups", "nodegroups")

@@ -1,0 +1,31 @@
+"""Converge the lists of an existing cluster as one graph."""
+
+from __future__ import annotations
+
+from .._engine.errors import Refusal
+from .._engine.graph import DEFAULT_CONCURRENCY, Node, converge
+from .._engine.run import Run
+from .._engine.steps import Json
+from .._resources.child import Child
+from .._resources.site import Site
+from .lists import Contents, find_purged, read_contents
+from .order import arrange
+
+
+def converge_contents(run: Run, site: Site, options: Json) -> Json:
+    problems: list[str] = []
+    contents = read_contents(site, options, problems)
+    if problems:
+        raise Refusal(problems)
+    find_purged(site, contents, options.get("purge", []))
+    nodes = arrange(contents)
+    converge(run, list(nodes.values()), concurrency=options.get("concurrency", DEFAULT_CONCURRENCY))
+    return describe_contents(contents, nodes)
+
+
+def describe_contents(contents: Contents, nodes: dict[Child, Node]) -> Json:
+    """For each list that was given, those of its items that exist."""
+    return {
+        name: [resource.described(nodes[resource].have) for resource in resources if resource.present and nodes[resource].have.live]
+        for name, resources in contents.listed.items()
+    }

@@ -1,0 +1,75 @@
+"""Read the lists of a spec, or of eks_cluster_resources, into resources."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from .._engine.errors import Refusal
+from .._engine.graph import in_parallel
+from .._engine.steps import Json
+from .._input.options import WAITING, Options, number, texts, validated
+from .._resources import addon, nodegroup, nodegroup_fields
+from .._resources.child import Child
+from .._resources.site import Site
+
+LISTS: dict[str, tuple[type[Child], Options]] = {
+    "addons": (addon.Addon, addon.OPTIONS),
+    "nodegroups": (nodegroup.Nodegroup, nodegroup_fields.OPTIONS),
+}
+
+OPTIONS: Options = {**{name: {"type": "list", "elements": "dict"} for name in LISTS}, "purge": texts(choices=list(LISTS)), "concurrency": number()}
+
+
+@dataclass
+class Contents:
+    """What a cluster should hold."""
+
+    listed: dict[str, list[Child]] = field(default_factory=dict)
+    purged: list[Child] = field(default_factory=list)
+
+    @property
+    def wanted(self) -> list[Child]:
+        return [resource for resources in self.listed.values() for resource in resources if resource.present]
+
+    @property
+    def unwanted(self) -> list[Child]:
+        return [resource for resources in self.listed.values() for resource in resources if not resource.present] + self.purged
+
+
+def read_contents(site: Site, options: Json, problems: list[str]) -> Contents:
+    """Without a call to AWS. Everything that is wrong is added to `problems`."""
+    contents = Contents({name: _read_list(site, name, options[name], problems) for name in LISTS if name in options})
+    for name in options.get("purge", ()):
+        if name in LISTS and name not in options:
+            problems.append(f'purge names "{name}", but that list is not given. To remove them all, give it as an empty list: "{name}: []".')
+    if options.get("concurrency", 1) < 1:
+        problems.append("concurrency must be at least 1.")
+    return contents
+
+
+def _read_list(site: Site, name: str, items: list[Json], problems: list[str]) -> list[Child]:
+    resource_type, item_options = LISTS[name]
+    resources = []
+    for index, item in enumerate(items):
+        where = f"{name}[{index}]"
+        problems += [f"{where}.{option} applies to the whole task. Set it beside {name}." for option in WAITING if option in item]
+        if item.get("cluster_name", site.name) != site.name:
+            problems.append(f'{where}.cluster_name is "{item["cluster_name"]}", but this task is for "{site.name}". Remove it.')
+        try:
+            own = {key: value for key, value in item.items() if key not in (*WAITING, "cluster_name")}
+            resources.append(resource_type(site, validated(item_options, own, where)))
+        except Refusal as refusal:
+            problems += [reason if reason.startswith((where, "Unknown")) else f"{where}: {reason}" for reason in refusal.reasons]
+    problems += [f"{name} lists {label} {count} times. Keep one." for label, count in Counter(resource.label for resource in resources).items() if count > 1]
+    return resources
+
+
+def find_purged(site: Site, contents: Contents, purge: list[str]) -> None:
+    def unlisted(name: str) -> list[Child]:
+        resource_type = LISTS[name][0]
+        listed = {resource.label for resource in contents.listed[name]}
+        found = (resource_type(site, {**options, "state": "absent"}) for options in resource_type.to_purge(site))
+        return [resource for resource in found if resource.label not in listed]
+
+    contents.purged = [resource for resources in in_parallel(unlisted, sorted(set(purge))) for resource in resources]

@@ -1,0 +1,58 @@
+"""Read a whole spec, reporting all that is wrong with it at once and before any call to AWS."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from .._aws.credentials import CONNECTION
+from .._engine.errors import Refusal
+from .._engine.steps import Json
+from .._input.options import WAITING, Options, check, section, text
+from .._resources import cluster_fields, kubeconfig
+from .._resources.cluster import Cluster
+from .._resources.site import Site
+from . import lists
+
+T = TypeVar("T")
+
+# The connection and waiting options were lifted out already; they are here to be suggested for a misspelt key.
+SPEC: Options = {
+    **CONNECTION,
+    **WAITING,
+    **cluster_fields.SETTINGS,
+    **lists.OPTIONS,
+    "state": text(),
+    "kubeconfig": section(**kubeconfig.OPTIONS),
+}
+
+
+@dataclass
+class Spec:
+    options: Json
+    cluster: Cluster
+    contents: lists.Contents
+    kubeconfig: kubeconfig.Kubeconfig | None
+
+
+def read_spec(site: Site, given: Json | None) -> Spec:
+    if given is None:
+        raise Refusal(["No spec is given. Set eks_spec, for instance with -e @cluster.yml."])
+    options, problems = check(SPEC, given, "")
+
+    def attempt(read: Callable[[], T]) -> T | None:
+        try:
+            return read()
+        except Refusal as refusal:
+            problems.extend(refusal.reasons)
+            return None
+
+    if options.get("state", "present") != "present":
+        problems.append("A spec describes a cluster that exists, so state can only be present. To remove the cluster, use converge.eks.destroy.")
+    cluster = attempt(lambda: Cluster(site, {key: value for key, value in options.items() if key in cluster_fields.SETTINGS}))
+    contents = lists.read_contents(site, options, problems)
+    access = attempt(lambda: kubeconfig.Kubeconfig(site, options["kubeconfig"])) if "kubeconfig" in options else None
+    if problems or cluster is None:
+        raise Refusal(problems)
+    return Spec(options, cluster, contents, access)

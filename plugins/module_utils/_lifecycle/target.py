@@ -1,0 +1,64 @@
+"""Which cluster a role's task is for, from a spec and from flat variables."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from .._aws.credentials import CONNECTION
+from .._aws.session import Aws
+from .._engine.errors import Failure, Refusal
+from .._engine.steps import Json
+from .._input.documents import parse
+from .._input.options import WAITING, Options, is_blank, raw, text, tidy
+from .._resources.site import Site
+
+TARGET: Options = {"spec": raw(), "cluster_name": text(), "connection": raw(), "account_id": text(), **WAITING}
+
+_CANONICAL = {alias: name for name, option in {**CONNECTION, **WAITING}.items() for alias in (name, *option.get("aliases", ()))}
+
+
+def lift_settings(arguments: Json) -> Json:
+    """Move connection options out of `spec` and `connection`, to where Ansible knows which are secret and hides them."""
+    arguments = {_CANONICAL.get(key, key): value for key, value in arguments.items() if not is_blank(value)}
+    spec, connection = _as_mapping(arguments.pop("spec", None), "The spec"), _as_mapping(arguments.pop("connection", None), "eks_aws") or {}
+    if problems := tidy(CONNECTION, connection, "eks_aws.")[1]:
+        raise Refusal(problems)
+    if spec is not None and list(spec) == ["eks_spec"]:  # a whole variables file, pasted into a survey
+        spec = _as_mapping(spec["eks_spec"], "The spec")
+    for source, settings in (("eks_aws", connection), ("the spec", spec or {})):
+        lifted = {_CANONICAL[key]: value for key, value in settings.items() if key in _CANONICAL and not is_blank(value)}
+        _must_agree("region", arguments.get("region"), lifted.get("region"), source)
+        arguments.update(lifted)
+    if spec is None:
+        return arguments
+    _must_agree("cluster name", arguments.get("cluster_name"), spec.get("name"), "the spec")
+    name = arguments.get("cluster_name") if is_blank(spec.get("name")) else spec["name"]
+    return {**arguments, "cluster_name": name, "spec": {**{key: value for key, value in spec.items() if key not in _CANONICAL}, "name": name}}
+
+
+def _as_mapping(value: Any, what: str) -> Json | None:
+    data = parse(value, what) if isinstance(value, str) else value
+    if data is not None and not isinstance(data, Mapping):
+        raise Failure(f"{what} must be a mapping, or YAML or JSON text that holds one. To use a file, pass it with -e @FILE.")
+    return None if data is None else dict(data)
+
+
+def _must_agree(what: str, first: Any, second: Any, source: str) -> None:
+    if not is_blank(first) and not is_blank(second) and str(first) != str(second):
+        raise Failure(f'The {what} is given both as "{first}" and, in {source}, as "{second}". Make them agree, or give only one.')
+
+
+def target_site(aws: Aws, options: Json) -> Site:
+    if "cluster_name" not in options:
+        raise Refusal(["No cluster is named. Give eks_cluster_name, or an eks_spec with a name."])
+    return Site(aws, options["cluster_name"])
+
+
+def check_account(aws: Aws, options: Json) -> None:
+    # YAML drops the leading zeros of a number, and the console shows dashes.
+    expected = options.get("account_id", "").replace("-", "")
+    if expected and expected.zfill(12) != aws.caller.account:
+        raise Refusal(
+            [f"The credentials are for account {aws.caller.account} ({aws.caller}), but eks_account_id is {expected}. Use the credentials of that account."]
+        )

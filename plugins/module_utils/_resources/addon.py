@@ -1,0 +1,219 @@
+"""An add-on."""
+
+from __future__ import annotations
+
+from .._aws.arns import last_part
+from .._aws.catalogue import Offer, addon_configuration, addon_offer
+from .._aws.tags import CREATED_BY_US, is_reserved, plan_eks_tags
+from .._aws.updates import StatusSettles, eks, health_note
+from .._engine.compare import Field, as_set, changes_for, differing, dig, in_words, request_for
+from .._engine.steps import Change, Json, Plan, Step
+from .._input.options import STATE, TAGS, Options, flag, raw, sections, text
+from .._input.values import camel_case, cleared, snake_case
+from .addon_configuration import as_text, check_against_schema, live_configuration, meaning, read_configuration
+from .addon_versions import choose_version, stops, version_problems
+from .child import Named, Seen, creation_changes, with_tags
+from .kinds import ADDON, FARGATE_PROFILE, NODEGROUP
+from .site import Site
+
+CONFLICT_POLICIES = ["NONE", "OVERWRITE", "PRESERVE"]
+# A cluster does not work without these.
+CORE = ("vpc-cni", "coredns", "kube-proxy")
+# How long a DEGRADED add-on gets to recover, in seconds: its pods may be starting, unless they have nowhere to run.
+RECOVERY, RECOVERY_WITHOUT_COMPUTE = 300, 20
+
+OPTIONS: Options = {
+    "name": text(required=True, aliases=["addon_name"]),
+    **STATE,
+    "version": text(aliases=["addon_version"]),
+    "configuration_values": raw(),
+    "service_account_role_arn": text(),
+    "pod_identity_associations": sections(service_account=text(required=True), role_arn=text(required=True)),
+    "namespace": text(),
+    "resolve_conflicts": text(choices=CONFLICT_POLICIES),
+    "resolve_conflicts_on_create": text(choices=CONFLICT_POLICIES),
+    "allow_degraded": flag(default=False),
+    "preserve": flag(default=False),
+    **TAGS,
+}
+
+CONFIGURATION = Field("configuration_values", "configurationValues", "update", meaning, {}, encode=as_text, decode=live_configuration)
+FIELDS = (
+    Field("version", "addonVersion", "update"),
+    CONFIGURATION,
+    Field("service_account_role_arn", "serviceAccountRoleArn", "update", absent=""),
+    Field("pod_identity_associations", "podIdentityAssociations", "update", as_set, [], encode=camel_case, decode=snake_case),
+    Field("namespace", "namespaceConfig.namespace"),
+)
+
+
+class Addon(Named):
+    kind = ADDON
+    fields = FIELDS
+    create_operation = "CreateAddon"
+    roles = ("service_account_role_arn",)
+
+    def __init__(self, site: Site, options: Json) -> None:
+        super().__init__(site, options)
+        if self.present and "configuration_values" in options:
+            self.want["configuration_values"] = read_configuration(options["configuration_values"], self.name)
+        if "service_account_role_arn" in options:
+            self.want["service_account_role_arn"] = cleared(options["service_account_role_arn"])
+
+    @classmethod
+    def to_purge(cls, site: Site) -> list[Json]:
+        return [{**addon, "preserve": addon["name"] in CORE} for addon in super().to_purge(site)]
+
+    def role_names(self) -> list[str]:
+        return super().role_names() + [pair["role_arn"] for pair in self.want.get("pod_identity_associations", ())]
+
+    def gather(self, seen: Seen) -> None:
+        aws, want, live = self.site.aws, seen.want, seen.live
+        failed = dig(live, "status") == "CREATE_FAILED"
+        if "pod_identity_associations" in want:
+            want["pod_identity_associations"] = [
+                {**pair, "role_arn": self.site.role_arn(pair["role_arn"], seen.missing)} for pair in want["pod_identity_associations"]
+            ]
+        if live and (failed or "pod_identity_associations" in want):
+            seen.facts["associations"] = self._associations(live)
+        if dig(live, "status") == "DEGRADED":
+            seen.facts["has compute"] = bool(
+                dig(seen.cluster, "computeConfig.enabled") or any(kind.names(aws, self.cluster) for kind in (NODEGROUP, FARGATE_PROFILE))
+            )
+        if seen.cluster is None:
+            return
+        installed = dig(live, "addonVersion")
+        if live is None or failed or want.get("version") not in (None, installed):
+            seen.facts["offer"] = addon_offer(aws, self.name, seen.cluster["version"])
+        target = self._target(seen)
+        is_known = target is not None and (target == installed or target in seen.facts["offer"].versions)
+        if target and is_known and self._configuration(seen) and (target != installed or CONFIGURATION.differs(want, live or {})):
+            seen.facts["schema"] = addon_configuration(aws, self.name, target).get("configurationSchema")
+
+    def _associations(self, live: Json) -> list[Json]:
+        """They are sent as pairs, but described as ARNs."""
+        ids = map(last_part, live.get("podIdentityAssociations") or ())
+        found = (self.site.aws.find("eks", "DescribePodIdentityAssociation", clusterName=self.cluster, associationId=found_id) for found_id in ids)
+        return [reply["association"] for reply in found if reply]
+
+    def _target(self, seen: Seen) -> str | None:
+        return choose_version(self.want.get("version"), dig(seen.live, "addonVersion"), seen.facts.get("offer", Offer()))
+
+    def _configuration(self, seen: Seen) -> object:
+        return seen.want.get("configuration_values", live_configuration(dig(seen.live, "configurationValues")))
+
+    def _review(self, seen: Seen) -> Plan:
+        target = self._target(seen)
+        plan = check_against_schema(self._configuration(seen), seen.facts.get("schema"), f"{self.title} {target}")
+        if seen.cluster and (seen.live is None or target != seen.live["addonVersion"]):
+            plan.refusals += version_problems(self.name, target, seen.facts["offer"], seen.cluster["version"])
+        return plan
+
+    def create(self, seen: Seen) -> Plan:
+        return self._review(seen).extend(Plan(steps=[self._creation(seen, seen.want)]))
+
+    def _creation(self, seen: Seen, want: Json, *, summary: str = "", fallback: tuple[Step, ...] = ()) -> Step:
+        target = self._target(seen)
+        want = {option: value for option, value in {**want, "version": target}.items() if value}
+        ours = CREATED_BY_US.items() <= (dig(seen.cluster, "tags") or {}).items()
+        conflicts = want.get("resolve_conflicts_on_create") or want.get("resolve_conflicts") or ("OVERWRITE" if ours else "NONE")
+        return Step(
+            action="repair" if summary else "create",
+            summary=summary or f"install {self.title} {target or ''}".rstrip(),
+            write=eks("CreateAddon", **ADDON.address(self.cluster, self.name), resolveConflicts=conflicts, **with_tags(request_for(FIELDS, want), want)),
+            wait=ADDON.created(self.cluster, self.name),
+            changes=(Change("status", "CREATE_FAILED", "ACTIVE"),) if summary else creation_changes(FIELDS, want),
+            minutes=30,
+            fallback=fallback,
+        )
+
+    def update(self, seen: Seen, live: Json) -> Plan:
+        if refusals := self.beyond_repair(live, "DELETE_FAILED"):
+            return Plan(refusals=refusals)
+        pairs = [{"serviceAccount": found["serviceAccount"], "roleArn": found["roleArn"]} for found in seen.facts.get("associations", ())]
+        comparable = {**live, "podIdentityAssociations": pairs}
+        if live["status"] == "CREATE_FAILED":
+            return self._review(seen).extend(self._plan_repair(seen, comparable))
+        plan = plan_eks_tags(seen.want, live.get("tags"), live["addonArn"]).extend(self._review(seen))
+        plan.refusals += self.fixed(seen.want, live, "Remove the add-on and install it again.")
+        updates = self._updates(seen, comparable)
+        plan.steps += self.settling(live, "CREATING", "UPDATING") + updates
+        if live["status"] == "DEGRADED" and not updates:
+            plan.extend(self._plan_recovery(seen, live))
+        return plan
+
+    def _updates(self, seen: Seen, live: Json) -> list[Step]:
+        installed = live["addonVersion"]
+        *between, target = stops(self.name, installed, self._target(seen) or installed, seen.facts.get("offer", Offer()))
+        steps = []
+        for version in between:
+            steps.append(update_step(live, {"version": version, "resolve_conflicts": seen.want.get("resolve_conflicts")}))
+            live = {**live, "addonVersion": version}
+        want = {**seen.want, "version": target}
+        if live["status"] == "UPDATE_FAILED" or differing(FIELDS, want, live, "update"):
+            steps.append(update_step(live, want))
+        return steps
+
+    def _plan_repair(self, seen: Seen, live: Json) -> Plan:
+        """Create it again; if EKS will not, remove it, leaving its software running, and create it then."""
+        carried = {field.option: field.live(live) for field in FIELDS}
+        tags = {key: value for key, value in (live.get("tags") or {}).items() if not is_reserved(key)}
+        want = {
+            **carried,
+            **seen.want,
+            "tags": seen.want["tags"] if seen.want.get("purge_tags") and "tags" in seen.want else {**tags, **seen.want.get("tags", {})},
+        }
+        # Preserved associations stay behind, and an add-on cannot adopt one.
+        leftovers = [
+            Step(
+                action="delete",
+                summary="remove a pod identity association",
+                write=eks("DeletePodIdentityAssociation", clusterName=self.cluster, associationId=found["associationId"]),
+            )
+            for found in seen.facts.get("associations", ())
+        ]
+        fallback = (ADDON.deletion(self.cluster, self.name, preserve=True), *leftovers, self._creation(seen, want))
+        step = self._creation(seen, want, summary=f"repair {self.title}, which is CREATE_FAILED", fallback=fallback)
+        hint = " To take over a self-managed copy, set resolve_conflicts to OVERWRITE." if "ConfigurationConflict" in health_note(live) else ""
+        return Plan(steps=[step], warnings=[f"The {self.title} was CREATE_FAILED.{health_note(live)}{hint}"])
+
+    def _plan_recovery(self, seen: Seen, live: Json) -> Plan:
+        plan = Plan(warnings=[f"The {self.title} was found DEGRADED.{health_note(live)}"])
+        if not seen.want.get("allow_degraded"):
+            patience = RECOVERY if seen.facts.get("has compute") else RECOVERY_WITHOUT_COMPUTE
+            wait = StatusSettles(ADDON.describe(self.cluster, self.name), ADDON.key, pending=(), lingering=(("DEGRADED", patience),))
+            plan.steps.append(Step(action="wait", summary=f"see {self.title} become ACTIVE (allow_degraded accepts it as it is)", wait=wait))
+        return plan
+
+    def delete(self, seen: Seen, live: Json) -> Plan:
+        preserve = self.want.get("preserve", False)
+        summary = f"stop managing {self.title}, leaving it running" if preserve else ""
+        plan = ADDON.plan_removal(self.cluster, self.name, live, summary=summary, preserve=preserve)
+        if self.name in CORE and not preserve:
+            plan.warnings.append(f"Removing {self.name} stops the cluster's networking or DNS unless something else provides it. preserve leaves it running.")
+        return plan
+
+
+def update_step(live: Json, want: Json) -> Step:
+    """EKS keeps what an update leaves out, except the role, which it drops."""
+    cluster, name = live["clusterName"], live["addonName"]
+    fields = differing(FIELDS, want, live, "update")
+    request = request_for(fields, want)
+    role = request.pop("serviceAccountRoleArn", live.get("serviceAccountRoleArn"))
+    changes = changes_for(fields, want, live)
+    named = [in_words([change]) if change.option == "version" else change.option for change in changes]
+    return Step(
+        action="update" if changes else "repair",
+        summary=f"change {', '.join(named)} of add-on {name}" if changes else f"repair add-on {name}, which is UPDATE_FAILED",
+        write=eks(
+            "UpdateAddon",
+            **ADDON.address(cluster, name),
+            **(request or {"addonVersion": live["addonVersion"]}),
+            **({"serviceAccountRoleArn": role} if role else {}),
+            resolveConflicts=want.get("resolve_conflicts") or "PRESERVE",
+        ),
+        wait=ADDON.update_ends(cluster, name),
+        queue=ADDON.updates(cluster, name),
+        changes=changes or (Change("status", "UPDATE_FAILED", "ACTIVE"),),
+        minutes=30,
+    )

@@ -1,0 +1,83 @@
+"""A cluster that should not exist."""
+
+from __future__ import annotations
+
+from .._aws.updates import Disappears, Updates, eks
+from .._engine.compare import shown
+from .._engine.steps import Change, Json, Plan, Step
+from .child import Seen
+from .cluster import settling_steps
+from .cluster_updates import update_steps
+from .kinds import CAPABILITY, FARGATE_PROFILE, NODEGROUP, Kind
+from .site import Site, describe_cluster
+
+BLOCKING_KINDS = (CAPABILITY, NODEGROUP, FARGATE_PROFILE)
+
+
+class Protection:
+    """Comes before any other deletion, so that a protected cluster loses nothing."""
+
+    def __init__(self, site: Site, *, lift: bool) -> None:
+        self.site = site
+        self.lift = lift
+        self.label = f"cluster/{site.name}"
+
+    def observe(self) -> Json | None:
+        return self.site.live(fresh=True)
+
+    def plan(self, have: Json | None) -> Plan:
+        if have is None or have["status"] in ("DELETING", "FAILED"):
+            return Plan()
+        plan = Plan(steps=settling_steps(have))
+        if have.get("deletionProtection") and not self.lift:
+            plan.refusals.append(f"Cluster {have['name']} has deletion protection. To delete it, first set deletion_protection to false with eks_cluster.")
+        plan.steps += update_steps("protection", {"deletion_protection": False}, have)
+        return plan
+
+
+class ChildRemoval:
+    """One of the things that keep EKS from deleting a cluster."""
+
+    def __init__(self, site: Site, kind: Kind, name: str) -> None:
+        self.site = site
+        self.kind = kind
+        self.name = name
+        self.label = f"{kind.label}/{name}"
+
+    def observe(self) -> Json | None:
+        return self.kind.find(self.site.aws, self.site.name, self.name)
+
+    def plan(self, have: Json | None) -> Plan:
+        return self.kind.plan_removal(self.site.name, self.name, have) if have else Plan()
+
+
+class ClusterRemoval:
+    def __init__(self, site: Site, *, cascade: bool) -> None:
+        self.site = site
+        self.cascade = cascade
+        self.label = f"cluster/{site.name}"
+
+    def observe(self) -> Seen:
+        seen = Seen(live=self.site.live(fresh=True))
+        if seen.live and seen.live["status"] != "DELETING" and not self.cascade:
+            seen.facts = {
+                kind.label: {child[f"{kind.key}Name"]: child["status"] for child in kind.all(self.site.aws, self.site.name)} for kind in BLOCKING_KINDS
+            }
+        return seen
+
+    def plan(self, have: Seen) -> Plan:
+        name = self.site.name
+        gone = Disappears(describe_cluster(name), "cluster")
+        if have.live is None:
+            return Plan()
+        if have.live["status"] == "DELETING":
+            return Plan(steps=[Step(action="wait", summary=f"wait until cluster {name} is deleted", wait=gone, minutes=40)])
+        plan = Plan()
+        for kind in BLOCKING_KINDS:
+            statuses = have.facts.get(kind.label, {})
+            plan.steps += [kind.settling(name, child, status) for child, status in statuses.items() if status == "DELETING"]
+            if staying := [child for child, status in statuses.items() if status != "DELETING"]:
+                plan.refusals.append(f"Cluster {name} still has the {kind.title} {shown(staying)}. Delete that first, or set cascade to delete it along.")
+        write, changes = eks("DeleteCluster", name=name), (Change("state", "present", "absent"),)
+        plan.steps.append(Step(action="delete", summary=f"delete cluster {name}", write=write, wait=gone, queue=Updates(name), changes=changes, minutes=75))
+        return plan

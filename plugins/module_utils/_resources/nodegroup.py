@@ -1,0 +1,137 @@
+"""A managed node group."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from .._aws.catalogue import latest_release
+from .._aws.ec2 import find_template_version
+from .._aws.tags import plan_eks_tags
+from .._aws.updates import eks, health_note
+from .._engine.compare import dig, request_for
+from .._engine.steps import Json, Plan, Step
+from .child import Named, Seen, creation_changes, with_tags
+from .kinds import NODEGROUP
+from .labels import observe_owner, plan_labels, read_request
+from .nodegroup_config import plan_config, size_problems, sizes_to_create
+from .nodegroup_fields import FIELDS, read_want
+from .nodegroup_roll import LATEST, image_problems, is_custom, plan_roll, release_minor, target_minor
+from .site import UNKNOWN, Site
+
+LONGEST_NAME = 63
+REPLACE = "Create a node group with a new name, then remove this one; in a spec, rename it and list nodegroups under purge."
+
+
+class Nodegroup(Named):
+    kind = NODEGROUP
+    fields = FIELDS
+    create_operation = "CreateNodegroup"
+    roles = ("node_role",)
+
+    def __init__(self, site: Site, options: Json) -> None:
+        super().__init__(site, options)
+        self.labels = None
+        if self.present:
+            self.want = read_want(self.want)
+            if "labels" in options:
+                self.labels = read_request(options["labels"], purge=options.get("purge_labels", True))
+
+    def gather(self, seen: Seen) -> None:
+        aws, want, live = self.site.aws, seen.want, seen.live
+        self._resolve_template(seen)
+        if live and "spec_version" in want and not is_custom(live):
+            want.setdefault("version", release_minor(want.get("release_version"), live.get("amiType")) or want["spec_version"])
+        if live and self.labels:
+            seen.facts["label owner"] = observe_owner(aws, self.labels, live)
+        if live and want.get("release_version") == LATEST and not is_custom(live):
+            seen.facts["latest"] = latest_release(aws, live["amiType"], target_minor(want, live))
+
+    def _resolve_template(self, seen: Seen) -> None:
+        """EKS stores a number for $Latest and $Default."""
+        wanted, present = self.want.get("launch_template"), dig(seen.live, "launchTemplate") or {}
+        if not wanted or (seen.live and wanted.get("version") in (None, present.get("version"))):
+            return
+        address = wanted if wanted.get("id") or wanted.get("name") else {**present, **wanted}
+        if not (address.get("id") or address.get("name")):
+            seen.missing.append(f"launch_template of {self.title} needs a name or an id.")
+        elif found := find_template_version(self.site.aws, address):
+            seen.want["launch_template"] = {**wanted, "version": str(found["VersionNumber"])}
+            seen.facts["template"] = found.get("LaunchTemplateData", {})
+        else:
+            version = address.get("version", "$Default")
+            seen.missing.append(
+                f"Version {version} of the launch template {address.get('id') or address['name']} does not exist. Create it first, or give another."
+            )
+
+    def create(self, seen: Seen) -> Plan:
+        want = self._to_create(seen)
+        step = Step(
+            action="create",
+            summary=f"create {self.title}",
+            write=eks("CreateNodegroup", **NODEGROUP.address(self.cluster, self.name), **with_tags(request_for(FIELDS, want), want)),
+            wait=NODEGROUP.created(self.cluster, self.name),
+            changes=creation_changes(FIELDS, want),
+            minutes=60,
+        )
+        plan = Plan(
+            steps=[step], refusals=[*self.needed_to_create(want, "node_role"), *size_problems(self.name, want["scaling_config"]), *self._problems(seen)]
+        )
+        if dig(want, "remote_access.ec2_ssh_key") and not dig(want, "remote_access.source_security_groups"):
+            plan.warnings.append(f"remote_access of {self.title} names no source_security_groups, which opens SSH to the internet.")
+        return plan
+
+    def _to_create(self, seen: Seen) -> Json:
+        want = {option: value for option, value in seen.want.items() if value not in ([], {})}
+        want["subnets"] = want.get("subnets") or sorted(dig(seen.cluster, "resourcesVpcConfig.subnetIds") or [UNKNOWN])
+        want["scaling_config"] = sizes_to_create(want.get("scaling_config", {}))
+        want["labels"] = (self.labels and self.labels.labels) or None
+        if dig(want, "launch_template.id"):
+            want["launch_template"] = {**want["launch_template"], "name": None}  # EKS takes only one of the two
+        if dig(want, "warm_pool_config.enabled") is False:
+            del want["warm_pool_config"]
+        if want.get("release_version") == LATEST:
+            del want["release_version"]
+        if dig(seen.facts, "template.ImageId"):
+            want.update(ami_type=None, version=None, release_version=None)
+        elif minor := release_minor(want.get("release_version"), want.get("ami_type")):
+            want.setdefault("version", minor)
+        return want
+
+    def _problems(self, seen: Seen) -> Iterator[str]:
+        want, template = seen.want, seen.facts.get("template", {})
+        cluster_minor = dig(seen.cluster, "version")
+        if len(self.name) > LONGEST_NAME:
+            yield f"The name of {self.title} is longer than {LONGEST_NAME} characters. Shorten it."
+        if template.get("InstanceType") and want.get("instance_types"):
+            yield f"The instance type of {self.title} is set both in instance_types and in its launch template. Keep one."
+        if not template.get("ImageId"):
+            minor = want.get("version") or release_minor(want.get("release_version"), want.get("ami_type")) or cluster_minor
+            yield from image_problems(want, want.get("ami_type"), minor, cluster_minor)
+        elif want.get("ami_type", "CUSTOM") != "CUSTOM" or "release_version" in want or want.get("version") not in (None, cluster_minor):
+            yield f"The launch template of {self.title} has its own AMI, so ami_type, version and release_version do not apply. Leave them out."
+
+    def update(self, seen: Seen, live: Json) -> Plan:
+        want = seen.want
+        if refusals := self.beyond_repair(live, "CREATE_FAILED", "DELETE_FAILED"):
+            return Plan(refusals=refusals)
+        plan = plan_eks_tags(want, live.get("tags"), live["nodegroupArn"])
+        plan.refusals += self.fixed(want, live, REPLACE)
+        plan.steps += self.settling(live, "CREATING", "UPDATING")
+        if live["status"] == "DEGRADED":
+            plan.warnings.append(f"The {self.title} is DEGRADED.{health_note(live)}")
+        # Settings first: they govern the roll, and the new nodes start with them.
+        plan.extend(plan_config(want, live))
+        if self.labels:
+            plan.extend(plan_labels(self.labels, live, seen.facts.get("label owner")))
+        if dig(want, "launch_template.version") and not live.get("launchTemplate"):
+            return plan
+        return plan.extend(plan_roll(want, live, cluster_minor=dig(seen.cluster, "version"), latest=seen.facts.get("latest")))
+
+    def result(self, seen: Seen) -> Json:
+        # community.aws has both shapes, and a message for a removal.
+        described = self.described(seen)
+        return (
+            {**described, "nodegroup": described}
+            if self.present
+            else {**described, "msg": f"Node group {self.name} is {'on its way out' if described else 'absent'}."}
+        )

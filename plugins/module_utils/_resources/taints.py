@@ -1,0 +1,57 @@
+"""A node group's taints. A taint is identified by its key and its effect."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+
+from .._engine.errors import Refusal
+from .._engine.steps import Change, Json
+
+EFFECTS = {"NoSchedule": "NO_SCHEDULE", "NoExecute": "NO_EXECUTE", "PreferNoSchedule": "PREFER_NO_SCHEDULE"}
+MOST_TAINTS = 50
+
+_WORD = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+_KEY = re.compile(rf"([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?{_WORD}")
+
+
+def read_taints(given: list[Json]) -> list[Json]:
+    taints = [_plain({**taint, "effect": EFFECTS.get(taint["effect"], taint["effect"])}) for taint in given]
+    rule = "at most 63 letters, digits, '-', '_' or '.', beginning and ending with a letter or digit"
+    problems = [f'The taint key "{taint["key"]}" must be {rule}, after an optional DNS prefix.' for taint in taints if not _KEY.fullmatch(taint["key"])]
+    problems += [f'The value of the taint "{taint["key"]}" must be {rule}.' for taint in taints if not re.fullmatch(_WORD, taint.get("value", "x"))]
+    problems += [
+        f'The taint "{key}" is given twice with the effect {effect}. Keep one.' for (key, effect), count in Counter(map(_identity, taints)).items() if count > 1
+    ]
+    if len(taints) > MOST_TAINTS:
+        problems.append(f"{len(taints)} taints are given, and EKS allows {MOST_TAINTS}. Remove some.")
+    if problems:
+        raise Refusal(problems)
+    return taints
+
+
+def _plain(taint: Json) -> Json:
+    return {name: taint[name] for name in ("key", "value", "effect") if taint.get(name)}
+
+
+def _identity(taint: Json) -> tuple[str, str]:
+    return taint["key"], taint["effect"]
+
+
+def _spelled(taints: list[Json]) -> list[str]:
+    return sorted(f"{taint['key']}{'=' + taint['value'] if 'value' in taint else ''}:{taint['effect']}" for taint in taints)
+
+
+def taint_updates(wanted: list[Json] | None, live: list[Json] | None, *, purge: bool) -> list[tuple[Json, Change]]:
+    """The payloads to send, each with its diff. There are two when a key changes its effect; the new taint then comes first, leaving no gap."""
+    if wanted is None:
+        return []
+    present = [_plain(taint) for taint in live or ()]
+    added = [taint for taint in wanted if taint not in present]
+    others = [taint for taint in present if _identity(taint) not in map(_identity, wanted)]
+    removed = others if purge else []
+    widest, final = _spelled(wanted + others), _spelled(wanted if purge else wanted + others)
+    if {taint["key"] for taint in added} & {taint["key"] for taint in removed}:
+        return [({"addOrUpdateTaints": added}, Change("taints", _spelled(present), widest)), ({"removeTaints": removed}, Change("taints", widest, final))]
+    payload = {name: taints for name, taints in (("addOrUpdateTaints", added), ("removeTaints", removed)) if taints}
+    return [(payload, Change("taints", _spelled(present), final))] if payload else []

@@ -1,0 +1,9 @@
+---
+# Blank means omitted.
+destroy_spec: ""
+destroy_cluster_name: ""
+destroy_region: ""
+destroy_aws: ""
+destroy_account_id: ""
+destroy_wait_timeout: ""
+destroy_confirm: ""

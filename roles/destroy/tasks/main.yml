@@ -1,0 +1,16 @@
+---
+- name: Destroy the cluster
+  converge.eks.eks_destroy:
+    spec: "{{ destroy_spec }}"
+    cluster_name: "{{ destroy_cluster_name }}"
+    region: "{{ destroy_region | default(omit, true) }}"
+    connection: "{{ destroy_aws }}"
+    account_id: "{{ destroy_account_id }}"
+    wait_timeout: "{{ destroy_wait_timeout | default(omit, true) }}"
+    confirm: "{{ destroy_confirm }}"
+  register: destroy_result
+
+- name: Show the steps
+  ansible.builtin.debug:
+    msg: "{{ destroy_result.steps | map(attribute='resource') | zip(destroy_result.steps | map(attribute='summary')) | map('join', ': ') | list }}"
+  when: destroy_result.steps | length > 0

@@ -1,0 +1,8 @@
+---
+# Blank means omitted.
+provision_spec: ""
+provision_cluster_name: ""
+provision_region: ""
+provision_aws: ""
+provision_account_id: ""
+provision_wait_timeout: ""

@@ -1,0 +1,33 @@
+---
+argument_specs:
+  main:
+    short_description: Make an EKS cluster match its spec
+    description:
+      - Creates or changes a cluster and everything that its spec lists. The whole spec is checked before the first write.
+      - The result is registered as C(provision_result).
+    author: converge.eks contributors
+    options:
+      provision_spec:
+        type: raw
+        default: ""
+        description: The spec, as a mapping or as YAML or JSON text. The role needs it.
+      provision_cluster_name:
+        type: raw
+        default: ""
+        description: The name of the cluster. Refused if the spec has another.
+      provision_region:
+        type: raw
+        default: ""
+        description: The AWS region. Refused if the spec has another.
+      provision_aws:
+        type: raw
+        default: ""
+        description: Connection options, such as C(profile) or C(assume_role), as a mapping or as YAML or JSON text.
+      provision_account_id:
+        type: raw
+        default: ""
+        description: If set, the run stops before any write unless the credentials are for this account.
+      provision_wait_timeout:
+        type: raw
+        default: ""
+        description: A limit in seconds for the whole run. By default each step gets the time that it can need.

@@ -1,0 +1,15 @@
+---
+- name: Make the cluster match its spec
+  converge.eks.eks_provision:
+    spec: "{{ provision_spec }}"
+    cluster_name: "{{ provision_cluster_name }}"
+    region: "{{ provision_region | default(omit, true) }}"
+    connection: "{{ provision_aws }}"
+    account_id: "{{ provision_account_id }}"
+    wait_timeout: "{{ provision_wait_timeout | default(omit, true) }}"
+  register: provision_result
+
+- name: Show the steps
+  ansible.builtin.debug:
+    msg: "{{ provision_result.steps | map(attribute='resource') | zip(provision_result.steps | map(attribute='summary')) | map('join', ': ') | list }}"
+  when: provision_result.steps | length > 0
