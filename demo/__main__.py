@@ -1,0 +1,61 @@
+"""python -m demo [SPEC]"""
+
+import argparse
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from demo import specs
+from demo.errors import DemoError
+from demo.isolation import clean_environment, confined
+from demo.lifecycle import Lifecycle
+from demo.playbooks import Playbooks, link_checkout
+from demo.stand_ins import with_stand_ins
+from sandbox import Sandbox, Settings
+
+SCALE = 0.005  # A control plane takes seconds instead of minutes.
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m demo", description="Provision, rerun, edit and destroy a cluster in a simulated EKS.")
+    parser.add_argument("spec", nargs="?", type=Path, default=Path(__file__).with_name("shop.yml"), help="a spec, alone or under eks_spec")
+    parser.add_argument("--ansible-playbook", type=Path, default=Path(sys.executable).with_name("ansible-playbook"), metavar="PATH", help="the one to run")
+    return parser.parse_args()
+
+
+def rehearse(path: Path, program: Path, folder: Path) -> None:
+    if not os.access(program, os.X_OK):
+        raise DemoError(f"{program} is not a program. Run make demo, which installs it.")
+    spec, reading_notes = specs.read(path)
+    spec, isolation_notes = confined(spec, folder / "kubeconfig")
+    environment = clean_environment(os.environ, folder)
+    # The sandbox runs in this process, and its libraries read AWS settings too.
+    os.environ.clear()
+    os.environ.update(environment)
+    with Sandbox(Settings(scale=SCALE)) as box:
+        print(f"Rehearsing {path} against a simulated EKS at {box.url}, {1 / SCALE:.0f} times faster than the real one.")
+        spec, stand_in_notes = with_stand_ins(spec, box)
+        for note in (*reading_notes, *isolation_notes, *stand_in_notes):
+            print(f"  {note}")
+        link_checkout(folder)
+        Lifecycle(box, Playbooks(program, folder, environment | box.environment())).show(spec)
+    print("\nDone. The cluster is gone, and nothing was left behind.")
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    try:
+        with tempfile.TemporaryDirectory(prefix="converge-eks-demo-") as folder:
+            rehearse(arguments.spec.expanduser(), arguments.ansible_playbook.absolute(), Path(folder))
+    except DemoError as error:
+        sys.stdout.flush()
+        print(f"\nThe demo stopped. {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,64 @@
+"""Run the collection's playbooks in a folder of their own, showing each command and its output."""
+
+import re
+import shlex
+import subprocess
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from demo.errors import DemoError
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+CONFIGURATION = """\
+[defaults]
+collections_path = ./collections
+collections_scan_sys_path = false
+local_tmp = ~/.ansible/tmp
+display_skipped_hosts = false
+localhost_warning = false
+
+[inventory]
+inventory_unparsed_warning = false
+"""
+COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+RECAP = re.compile(r"^\S+\s+: ok=\d+\s+changed=(\d+)\s+unreachable=", re.MULTILINE)
+
+
+def link_checkout(folder: Path) -> None:
+    """Make the checkout the collection that playbooks run in `folder` find."""
+    link = folder / "collections/ansible_collections/converge/eks"
+    link.parent.mkdir(parents=True)
+    link.symlink_to(CHECKOUT)
+
+
+class Playbooks:
+    def __init__(self, program: Path, folder: Path, environment: Mapping[str, str]) -> None:
+        self.folder = folder
+        self._program = program
+        (folder / "ansible.cfg").write_text(CONFIGURATION)
+        self._environment = {
+            **environment,
+            "ANSIBLE_CONFIG": str(folder / "ansible.cfg"),
+            "ANSIBLE_INVENTORY": str(folder / "no-inventory"),
+            # Ansible expands its own default, ~/.ansible/tmp, to the account's home and not to HOME.
+            "ANSIBLE_REMOTE_TMP": str(folder / "tmp"),
+            "ANSIBLE_FORCE_COLOR": str(sys.stdout.isatty() and "NO_COLOR" not in environment),
+            "PYTHONUNBUFFERED": "1",
+        }
+
+    def run(self, playbook: str, *arguments: str) -> int:
+        """The number of tasks that reported a change."""
+        words = [f"converge.eks.{playbook}", *arguments]
+        print(f"$ ansible-playbook {shlex.join(words)}", flush=True)
+        output = ""
+        with subprocess.Popen(
+            [self._program, *words], cwd=self.folder, env=self._environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+        ) as process:
+            for line in (raw.decode(errors="replace") for raw in process.stdout or ()):
+                print(line, end="", flush=True)
+                output += line
+        counts = RECAP.findall(COLOUR.sub("", output))
+        if process.returncode or not counts:
+            raise DemoError(f"converge.eks.{playbook} did not finish (exit code {process.returncode}). Its output is above.")
+        return sum(map(int, counts))

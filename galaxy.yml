@@ -1,0 +1,31 @@
+---
+namespace: converge
+name: eks
+version: 0.1.0
+readme: README.md
+description: Provision, change and destroy Amazon EKS clusters, with an exact preview and no state file.
+authors:
+  - The converge.eks contributors
+license:
+  - GPL-3.0-or-later
+tags:
+  - aws
+  - cloud
+  - eks
+  - infrastructure
+  - kubernetes
+dependencies: {}
+# Galaxy requires this field. Replace the placeholder before publishing.
+repository: https://example.com/converge/eks
+build_ignore:
+  - .*
+  - "*.tar.gz"
+  - Makefile
+  - benchmarks
+  - demo
+  - dist
+  - pyproject.toml
+  - requirements
+  - sandbox
+  - scripts
+  - tests

@@ -1,0 +1,38 @@
+#!/usr/bin/env bash
+# Runs the demo on both ends of the supported range. Each environment holds only what users are told to install.
+source "$(dirname "$0")/common.sh"
+
+cache="$venv/smoke"
+
+# Prints an interpreter of one of the given minors.
+find_python() {
+  local minor candidate
+  for minor in "$@"; do
+    for candidate in "python$minor" "${PYENV_ROOT:-$HOME/.pyenv}/versions/$minor".*/bin/python "$cache/python$minor/bin/python"; do
+      # A pyenv shim is on PATH even when it cannot run.
+      "$candidate" -c 'import sys; print(sys.executable)' 2>/dev/null && return
+    done
+  done
+  command -v micromamba >/dev/null || fail "The smoke test needs Python $1. Put python$1 on PATH, or install it with pyenv, or install micromamba."
+  micromamba create --yes --quiet --prefix "$cache/python$1" --override-channels --channel conda-forge "python=$1" >&2 ||
+    fail "micromamba could not install Python $1. Put python$1 on PATH."
+  echo "$cache/python$1/bin/python"
+}
+
+smoke() {
+  local core="$1" botocore="$2" python stamp
+  local environment="$cache/$core"
+  shift 2
+  stamp="$botocore $(cksum <requirements.txt)"
+  if [[ ! -x "$environment/bin/python" || "$(cat "$environment/stamp" 2>/dev/null)" != "$stamp" ]]; then
+    python="$(find_python "$@")"
+    uv venv --quiet --clear --no-project --python "$python" "$environment"
+    uv pip install --quiet --compile-bytecode --python "$environment/bin/python" "ansible-core==$core.*" "$botocore" --requirement requirements.txt
+    echo "$stamp" >"$environment/stamp"
+  fi
+  echo "Smoke test: ansible-core $core, $botocore, $("$environment/bin/python" --version)"
+  python -m demo --ansible-playbook "$environment/bin/ansible-playbook"
+}
+
+smoke 2.16 "botocore==1.34.*" 3.11 3.12
+smoke 2.22 "$(grep -o '^botocore==[^ ]*' requirements/dev.txt)" 3.13

@@ -1,0 +1,129 @@
+"""The demo stays inside its sandbox, takes specs as people save them, and notices a wrong run."""
+
+import json
+import os
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import pytest
+import yaml
+
+from demo import specs
+from demo.errors import DemoError
+from demo.isolation import clean_environment, confined
+from demo.lifecycle import Lifecycle
+from demo.stand_ins import with_stand_ins
+from tests.support.collection import ROOT
+
+SHOP = {"name": "shop", "region": "eu-west-1"}
+ROLE = "arn:aws:iam::111122223333:role/team/shared"
+
+
+def test_only_harmless_variables_survive(tmp_path):
+    names = "AWS_PROFILE AWS_SESSION_TOKEN AWS_ENDPOINT_URL_EKS AWS_IGNORE_CONFIGURED_ENDPOINT_URLS AWS_URL EC2_URL BOTO_CONFIG"
+    names += " HTTPS_PROXY http_proxy KUBECONFIG K8S_AUTH_HOST ANSIBLE_INVENTORY PYTHONPATH HOME"
+    environment = clean_environment({"PATH": "/bin", **dict.fromkeys(names.split(), "theirs")}, tmp_path)
+    assert "theirs" not in environment.values()
+    assert (environment["PATH"], environment["HOME"]) == ("/bin", str(tmp_path))
+
+
+@pytest.mark.parametrize(
+    "option", ["profile", "aws_profile", "secret_key", "security_token", "endpoint_url", "ec2_url", "assume_role", "aws_config", "kubernetes"]
+)
+def test_connection_options_are_dropped_at_every_level(option, tmp_path):
+    way_out = {option: "secret"}
+    given = {**SHOP, **way_out, "network": way_out.copy(), "kubeconfig": {"context": "shop", **way_out}, "addons": [{"name": "coredns", **way_out}]}
+    spec, notes = confined({**given, "tags": {option: "mine"}}, tmp_path / "config")
+    kubeconfig = {"context": "shop", "path": str(tmp_path / "config")}
+    assert spec == {**SHOP, "network": {}, "kubeconfig": kubeconfig, "addons": [{"name": "coredns"}], "tags": {option: "mine"}}
+    assert option in str(notes)
+    assert "secret'" not in str(notes)
+
+
+@pytest.mark.parametrize("kubeconfig", [{}, True, "/srv/config", {"path": "/srv/config", "proxy_url": "http://127.0.0.1:9", "verify": True}])
+def test_the_kubeconfig_goes_to_the_temporary_file(kubeconfig, tmp_path):
+    spec, _notes = confined({**SHOP, "kubeconfig": kubeconfig}, tmp_path / "config")
+    assert spec["kubeconfig"] == {"path": str(tmp_path / "config")}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"name: shop\nregion: eu-west-1\n",
+        b"\xef\xbb\xbfeks_spec:\r\n  name: !unsafe shop\r\n  aws_region: eu-west-1\r\n",
+        "eks_spec: |\n  name: shop\neks_aws: {region: eu-west-1, profile: production}\n".encode("utf-16"),
+        b'{\n\t"eks_spec": {},\n\t"eks_cluster_name": "shop",\n\t"eks_region": "eu-west-1"\n}',
+    ],
+)
+def test_a_spec_is_read_however_it_was_saved(content, tmp_path):
+    (tmp_path / "my.yml").write_bytes(content)
+    assert specs.read(tmp_path / "my.yml")[0] == SHOP
+
+
+@pytest.mark.parametrize(
+    ("content", "complaint"),
+    [(None, "Cannot read"), ("", "holds no spec"), ("- shop", "holds no spec"), ("name: [", "not valid YAML"), ("name: shop", "has no region")],
+)
+def test_a_bad_file_is_explained(content, complaint, tmp_path):
+    if content is not None:
+        (tmp_path / "my.yml").write_text(content)
+    with pytest.raises(DemoError, match=complaint):
+        specs.read(tmp_path / "my.yml")
+
+
+def test_templates_reach_ansible_as_text(ansible, tmp_path):
+    tags = {"sum": "{{ 1 + 1 }}", "block": "{% if true %}x{% endif %}", "version": "1.30"}
+    specs.write(tmp_path / "spec.yml", {"eks_spec": {"tags": tags}})
+    copy = {"content": "{{ eks_spec.tags | to_json }}", "dest": str(tmp_path / "seen.json")}
+    ansible.tasks([{"ansible.builtin.copy": copy}], "-e", "@spec.yml")
+    assert json.loads((tmp_path / "seen.json").read_text()) == tags
+
+
+def test_stand_ins_satisfy_the_sandbox(box):
+    group = {"name": "web", "node_role": ROLE, "subnets": ["subnet-0b"], "launch_template": {"id": "lt-0a", "version": 7}, "labels": {"role_arn": "mine"}}
+    key = "arn:aws:kms:eu-west-1:111122223333:key/1234"
+    given = {**SHOP, "nodegroups": [group], "role_arn": ROLE, "subnets": ["subnet-0a", "subnet-0b"], "security_groups": ["sg-0a"], "encryption_key_arn": key}
+    spec, notes = with_stand_ins(given, box)
+    [group], eks = spec["nodegroups"], box.client("eks")
+    network = {"subnetIds": spec["subnets"], "securityGroupIds": spec["security_groups"]}
+    encryption = [{"resources": ["secrets"], "provider": {"keyArn": spec["encryption_key_arn"]}}]
+    eks.create_cluster(name="shop", roleArn=spec["role_arn"], resourcesVpcConfig=network, encryptionConfig=encryption)
+    box.settle()
+    eks.create_nodegroup(
+        clusterName="shop", nodegroupName="web", nodeRole=group["node_role"], subnets=group["subnets"], launchTemplate=group["launch_template"]
+    )
+    assert (group["subnets"], group["labels"]) == (spec["subnets"][1:], {"role_arn": "mine"})
+    assert all(named in str(notes) for named in (ROLE, key, "subnet-0a", "sg-0a", "lt-0a", "version 7"))
+
+
+def test_nothing_is_added_that_the_spec_omits(box):
+    spec = {**SHOP, "nodegroups": [{"name": "web"}]}
+    assert with_stand_ins(spec, box) == (spec, [])
+
+
+def test_an_unknown_region_is_named(box):
+    with pytest.raises(DemoError, match="eu-wset-1"):
+        with_stand_ins({**SHOP, "region": "eu-wset-1"}, box)
+
+
+def test_a_rerun_that_reports_a_change_stops_the_demo(box, tmp_path):
+    playbooks = SimpleNamespace(folder=tmp_path, run=lambda *_words: 1)
+    with pytest.raises(DemoError, match="changed=1"):
+        Lifecycle(box, playbooks).provision("Rerun", SHOP, changes=False, writes=False)
+
+
+def test_a_rehearsal_ignores_the_account_that_the_shell_and_the_spec_name(box, tmp_path):
+    """`box` plays the user's real account."""
+    own_kubeconfig = tmp_path / "kubeconfig"
+    spec = yaml.safe_load((ROOT / "demo/shop.yml").read_text())["eks_spec"]
+    spec |= {"endpoint_url": box.url, "profile": "production", "kubeconfig": {"path": str(own_kubeconfig)}}
+    spec["addons"] = [{"name": "vpc-cni", "version": "v1.19.2-eksbuild.5"}]
+    (tmp_path / "my spec.yml").write_text(yaml.safe_dump({"eks_spec": spec, "eks_aws": {"endpoint_url": box.url}}))
+    shell = {**os.environ, "AWS_ENDPOINT_URL_EKS": box.url, "AWS_URL": box.url, "AWS_PROFILE": "production", "KUBECONFIG": str(own_kubeconfig)}
+    done = subprocess.run([sys.executable, "-m", "demo", tmp_path / "my spec.yml"], cwd=ROOT, env=shell, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.stdout.count("As expected") == 5
+    assert list(box.calls) == []
+    assert not own_kubeconfig.exists()
+    assert list((tmp_path / "home").iterdir()) == []
