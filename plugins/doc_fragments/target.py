@@ -1,0 +1,22 @@
+# Copyright (c) the converge.eks contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+
+class ModuleDocFragment:
+    # What the modules behind the roles share.
+    DOCUMENTATION = r"""
+options:
+  cluster_name:
+    description: The name of the cluster. It is needed unless O(spec) has a C(name), and refused if it differs from that.
+    type: str
+  connection:
+    description:
+      - Connection options, such as C(profile) and C(assume_role), as one mapping, or YAML or JSON text. The roles pass C(eks_aws) here.
+      - These override the task's own connection options, and those in O(spec) override these. Regions that differ are refused.
+    type: raw
+  account_id:
+    description: The AWS account that the credentials must belong to, checked before any write. If omitted, any account is accepted.
+    type: str
+"""
