@@ -11,6 +11,7 @@ from botocore.config import Config
 
 from sandbox import seeds
 from sandbox.calls import Call
+from sandbox.cloudformation import eksctl
 from sandbox.eks import health, insights
 from sandbox.eks.state import find_cluster
 from sandbox.errors import Json
@@ -130,6 +131,19 @@ class Sandbox:
             if region not in self._prerequisites:
                 self._prerequisites[region] = seeds.seed_prerequisites(scope)
             return self._prerequisites[region]
+
+    def seed_eksctl_nodegroup(
+        self, cluster: str, name: str, labels: dict[str, str] | None = None, template_format: str = "json", region: str = DEFAULT_REGION
+    ) -> str:
+        """Create a node group in a stack, settle, and return the stack's name. Unless `labels` is None, eksctl's own two are added."""
+        with self._scope(region) as scope:
+            stack = eksctl.create_nodegroup_stack(scope, cluster, name, labels, template_format)
+        self.settle()
+        described = self.client("cloudformation", region).describe_stacks(StackName=stack)["Stacks"][0]
+        if described["StackStatus"] != "CREATE_COMPLETE":
+            events = self.client("cloudformation", region).describe_stack_events(StackName=stack)["StackEvents"]
+            raise RuntimeError(f"{stack} was not created: {[event['ResourceStatusReason'] for event in events if 'ResourceStatusReason' in event]}")
+        return stack
 
     def inventory(self) -> dict[str, list[str]]:
         with self._clock.current():

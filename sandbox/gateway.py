@@ -10,6 +10,7 @@ from sandbox import ssm, wire
 from sandbox.backends import Moto
 from sandbox.calls import READ_PREFIXES, Call, Fault, Faults
 from sandbox.clock import Clock
+from sandbox.cloudformation import api as cloudformation
 from sandbox.eks import api as eks
 from sandbox.errors import AwsError, Json
 from sandbox.settings import Settings
@@ -18,7 +19,7 @@ from sandbox.world import Scope, World
 
 OWN_CLIENT_HEADER = "x-sandbox-own-client"
 CREDENTIAL = re.compile(r"Credential=(?P<key>[^/]+)/\d+/(?P<region>[a-z0-9-]+)/(?P<service>[^/]+)/aws4_request")
-OWN_SERVICES: dict[str, Callable[[Scope, str, Json], Json]] = {"eks": eks.call, "ssm": ssm.call}
+OWN_SERVICES: dict[str, Callable[[Scope, str, Json], Json]] = {"eks": eks.call, "ssm": ssm.call, "cloudformation": cloudformation.call}
 PRINCIPAL_CHANGES = {"CreateRole": "RoleName", "UpdateAssumeRolePolicy": "RoleName", "CreateUser": "UserName"}
 
 

@@ -16,6 +16,7 @@ from sandbox.model import partition_of
 from sandbox.settings import ACCOUNT, USER_NAME, Settings
 
 if TYPE_CHECKING:
+    from sandbox.cloudformation.stack import Stack
     from sandbox.eks.state import Cluster
 
 T = TypeVar("T")
@@ -47,7 +48,7 @@ class Regional:
     clusters: dict[str, Cluster] = field(default_factory=dict)
     reserved_names: set[str] = field(default_factory=set)  # of clusters deleted a moment ago
     tokens: dict[tuple[str, str], tuple[float, Json, Json]] = field(default_factory=dict)
-    stacks: dict[str, Any] = field(default_factory=dict)
+    stacks: dict[str, Stack] = field(default_factory=dict)
 
 
 class World:

@@ -10,7 +10,19 @@ from sandbox.model import service_model, violations
 from sandbox.world import Scope
 
 TOKEN_LIFETIME = 24 * 3600
-HANDLER_MODULES = ("clusters", "cluster_updates", "upgrades", "nodegroups", "nodegroup_updates", "addons", "access", "pod_identity")
+HANDLER_MODULES = (
+    "clusters",
+    "cluster_updates",
+    "upgrades",
+    "nodegroups",
+    "nodegroup_updates",
+    "addons",
+    "access",
+    "pod_identity",
+    "fargate",
+    "identity_providers",
+    "capabilities",
+)
 
 for _module in HANDLER_MODULES:
     import_module(f"sandbox.eks.{_module}")

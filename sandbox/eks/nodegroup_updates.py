@@ -32,6 +32,7 @@ def _labels(doc: Json, request: Json) -> Json:
     require(added or removed, "The labels payload must hold at least one change")
     require(not set(added) & set(removed), "A label cannot be both added and removed")
     rules.check_labels(added)
+    require(not any(map(rules.RESERVED_LABEL.match, removed)), "Label cannot contain reserved prefixes")  # this is what wedges a stack's rollback
     return {key: value for key, value in (doc.get("labels", {}) | added).items() if key not in removed}
 
 

@@ -20,6 +20,7 @@ class Change:
     seconds: float
     apply: Callable[[], object]
     status_lag: float = STATUS_LAG
+    undo: Callable[[], object] = lambda: None  # runs if the update fails
 
 
 def start(scope: Scope, cluster: Cluster, resource: Resource, change: Change, failure: Failure | None) -> Json:
@@ -44,6 +45,7 @@ def _finish(scope: Scope, cluster: Cluster, resource: Resource, update: Json, ch
     update["status"] = "Failed" if failure else "Successful"
     if failure:
         update["errors"] = [{"errorCode": failure.code, "errorMessage": failure.message, "resourceIds": [resource.name]}]
+        change.undo()
     else:
         change.apply()
     if failure and change.type == "AddonUpdate":

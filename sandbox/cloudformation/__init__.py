@@ -1,0 +1,1 @@
+"""A small asynchronous CloudFormation. To add a resource type, add a provider."""

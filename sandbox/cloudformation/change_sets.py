@@ -1,0 +1,93 @@
+"""Change sets."""
+
+from collections.abc import Iterator
+
+from sandbox.cloudformation import stacks
+from sandbox.cloudformation.engine import STEP_SECONDS, desired, replaces, run
+from sandbox.cloudformation.intrinsics import Resolver
+from sandbox.cloudformation.stack import Provisioned, Stack
+from sandbox.cloudformation.stacks import operation
+from sandbox.cloudformation.template import Definition
+from sandbox.errors import AwsError, Json
+from sandbox.paging import page
+from sandbox.world import Scope
+
+EMPTY = "The submitted information didn't contain changes. Submit different information to create a change set."
+
+
+def _change(action: str, resource: Provisioned, replacement: str | None = None) -> Json:
+    names = {"LogicalResourceId": resource.logical_id, "PhysicalResourceId": resource.attributes.get("Ref"), "ResourceType": resource.type}
+    return {"Type": "Resource", "ResourceChange": {"Action": action, "Replacement": replacement, **names}}
+
+
+def _changes(scope: Scope, stack: Stack, definition: Definition) -> Iterator[Json]:
+    wanted = {name: entry for name, entry in definition.template["Resources"].items() if Resolver(scope, stack, definition).enabled(entry)}
+    yield from (_change("Add", Provisioned(name, entry["Type"], {})) for name, entry in wanted.items() if name not in stack.resources)
+    for name, old in stack.resources.items():
+        try:
+            if name not in wanted:
+                yield _change("Remove", old)
+            elif (new := desired(scope, stack, definition, name)).properties != old.properties:
+                yield _change("Modify", old, str(replaces(old, new)))
+        except AwsError:  # it refers to a resource that does not exist yet
+            yield _change("Modify", old, "Conditional")
+
+
+def _target(scope: Scope, params: Json) -> tuple[Stack, Definition]:
+    if params.get("ChangeSetType") == "CREATE":
+        definition, stack = stacks.read_definition(params, None), stacks.lookup(scope, params["StackName"])
+        return stack if stack and stack.status == "REVIEW_IN_PROGRESS" else stacks.new_stack(scope, params["StackName"], definition), definition
+    stack = stacks.find_stack(scope, params)
+    stacks.check_updatable(stack)
+    return stack, stacks.read_definition(params, stack.definition)
+
+
+@operation
+def create_change_set(scope: Scope, params: Json) -> Json:
+    (stack, definition), name = _target(scope, params), params["ChangeSetName"]
+    if name in stack.change_sets:
+        raise AwsError("AlreadyExistsException", f"ChangeSet {name} already exists")
+    doc = stack.identity | stacks.show_definition(definition) | {"Changes": [*_changes(scope, stack, definition)], "CreationTime": scope.now()}
+    doc |= {"ChangeSetName": name, "ChangeSetId": scope.arn(f"changeSet/{name}/{scope.new_id()}", "cloudformation")}
+    doc |= {"Status": "CREATE_IN_PROGRESS", "ExecutionStatus": "UNAVAILABLE"}
+    empty = stack.status != "REVIEW_IN_PROGRESS" and definition.same_effect(stack.definition)
+    outcome = {"Status": "FAILED", "StatusReason": EMPTY} if empty else {"Status": "CREATE_COMPLETE", "ExecutionStatus": "AVAILABLE"}
+    stack.change_sets[name] = (doc, definition)
+    scope.after(STEP_SECONDS, lambda: doc.update(outcome))
+    return {"Id": doc["ChangeSetId"], "StackId": stack.id}
+
+
+def _find(scope: Scope, params: Json) -> tuple[Stack, Json, Definition]:
+    for stack in scope.state.stacks.values():
+        for name, (doc, definition) in stack.change_sets.items():
+            if params["ChangeSetName"] == doc["ChangeSetId"] or (params["ChangeSetName"] == name and params.get("StackName") in (stack.name, stack.id)):
+                return stack, doc, definition
+    raise AwsError("ChangeSetNotFound", f"ChangeSet [{params['ChangeSetName']}] does not exist", 404)
+
+
+@operation
+def describe_change_set(scope: Scope, params: Json) -> Json:
+    doc = _find(scope, params)[1]
+    return doc | page(scope, params, "Changes", doc["Changes"], "NextToken")
+
+
+@operation
+def list_change_sets(scope: Scope, params: Json) -> Json:
+    return page(scope, params, "Summaries", [doc for doc, _ in stacks.find_stack(scope, params).change_sets.values()], "NextToken")
+
+
+@operation
+def execute_change_set(scope: Scope, params: Json) -> Json:
+    stack, doc, definition = _find(scope, params)
+    if doc["ExecutionStatus"] != "AVAILABLE":
+        raise AwsError("InvalidChangeSetStatus", f"ChangeSet [{doc['ChangeSetId']}] cannot be executed in its current status of [{doc['Status']}]")
+    engine = stacks.engine_for(scope, stack, params)
+    run(scope, engine.create(definition) if stack.status == "REVIEW_IN_PROGRESS" else engine.update(definition))
+    return {}
+
+
+@operation
+def delete_change_set(scope: Scope, params: Json) -> Json:
+    stack, doc, _ = _find(scope, params)
+    del stack.change_sets[doc["ChangeSetName"]]
+    return {}

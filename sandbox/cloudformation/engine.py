@@ -1,0 +1,181 @@
+"""Carries out stack operations, one resource at a time, on the sandbox's clock."""
+
+from contextlib import suppress
+
+from sandbox.cloudformation.intrinsics import Resolver, text
+from sandbox.cloudformation.nodegroup import Nodegroup
+from sandbox.cloudformation.provider import Provider, Waits, changed
+from sandbox.cloudformation.stack import Provisioned, Stack
+from sandbox.cloudformation.supporting import LaunchTemplate, Role
+from sandbox.cloudformation.template import Definition, creation_order, validation_error
+from sandbox.errors import AwsError, Json
+from sandbox.world import Scope
+
+PROVIDERS: dict[str, type[Provider]] = {"AWS::EKS::Nodegroup": Nodegroup, "AWS::IAM::Role": Role, "AWS::EC2::LaunchTemplate": LaunchTemplate}
+STEP_SECONDS = 3
+
+
+class ResourceError(Exception):
+    """A resource failed, and its event is already recorded."""
+
+
+def run(scope: Scope, work: Waits) -> None:
+    """Do the work up to its first wait, and queue the rest."""
+    if (seconds := next(work, None)) is not None:
+        scope.after(seconds, lambda: run(scope, work))
+
+
+class Engine:
+    def __init__(self, scope: Scope, stack: Stack) -> None:
+        self.scope = scope
+        self.stack = stack
+
+    def create(self, definition: Definition, on_failure: str = "ROLLBACK") -> Waits:
+        self.stack.definition = definition
+        self._enter("CREATE_IN_PROGRESS", "User Initiated")
+        try:
+            yield from self._converge("CREATE")
+            self._enter("CREATE_COMPLETE")
+        except ResourceError as error:
+            if on_failure == "DO_NOTHING":
+                self._enter("CREATE_FAILED", str(error))
+            else:
+                yield from self.delete(on_failure, str(error))
+
+    def update(self, definition: Definition) -> Waits:
+        previous, self.stack.definition, self.stack.updated = self.stack.definition, definition, self.scope.now()
+        self._enter("UPDATE_IN_PROGRESS", "User Initiated")
+        try:
+            yield from self._converge("UPDATE")
+        except ResourceError as error:
+            self.stack.definition = previous
+            yield from self.roll_back(str(error), [])
+        else:
+            self._enter("UPDATE_COMPLETE_CLEANUP_IN_PROGRESS")
+            yield from self._clean_up()
+            self._enter("UPDATE_COMPLETE")
+
+    def roll_back(self, reason: str, skipped: list[str]) -> Waits:
+        self._enter("UPDATE_ROLLBACK_IN_PROGRESS", reason)
+        yield STEP_SECONDS
+        try:
+            while self.stack.journal:
+                yield from self._undo(*self.stack.journal[-1], skipped)
+                self.stack.journal.pop()
+            self._enter("UPDATE_ROLLBACK_COMPLETE")
+        except ResourceError as error:
+            self._enter("UPDATE_ROLLBACK_FAILED", str(error))
+
+    def delete(self, phase: str = "DELETE", reason: str = "User Initiated") -> Waits:
+        self._enter(f"{phase}_IN_PROGRESS", reason)
+        yield STEP_SECONDS
+        try:
+            for resource in reversed(list(self.stack.resources.values())):
+                yield from self._remove(resource)
+                del self.stack.resources[resource.logical_id]
+            self.stack.outputs = []
+            self._enter(f"{phase}_COMPLETE")
+        except ResourceError as error:
+            self._enter(f"{phase}_FAILED", str(error))
+
+    def _enter(self, status: str, reason: str | None = None) -> None:
+        self.stack.enter(self.scope, status, reason)
+
+    def _provider(self, resource: Provisioned) -> Provider:
+        return PROVIDERS[resource.type](self.scope, self.stack)
+
+    def _failed(self, resource: Provisioned, verb: str, reason: str) -> ResourceError:
+        self.stack.record(self.scope, resource, f"{verb}_FAILED", reason)
+        return ResourceError(f"The following resource(s) failed to {verb.lower()}: [{resource.logical_id}].")
+
+    def _step(self, resource: Provisioned, verb: str, work: Waits) -> Waits:
+        self.stack.record(self.scope, resource, f"{verb}_IN_PROGRESS")
+        try:
+            yield from work
+        except AwsError as error:
+            raise self._failed(resource, verb, str(error)) from error
+        self.stack.record(self.scope, resource, f"{verb}_COMPLETE")
+
+    def _wanted(self) -> list[str]:
+        template, resolver = self.stack.definition.template, Resolver(self.scope, self.stack, self.stack.definition)
+        return [name for name in creation_order(template) if resolver.enabled(template["Resources"][name])]
+
+    def _converge(self, verb: str) -> Waits:
+        self.stack.journal.clear()
+        definition, failure = self.stack.definition, self.scope.world.take_failure("stack", self.stack.name)
+        resolver = Resolver(self.scope, self.stack, definition)
+        yield STEP_SECONDS
+        try:
+            if failure:
+                name = creation_order(definition.template)[-1]
+                raise self._failed(Provisioned(name, definition.template["Resources"][name]["Type"], {}), verb, f"{failure.code}: {failure.message}")
+            for name in self._wanted():
+                yield from self._apply(desired(self.scope, self.stack, definition, name))
+            self.stack.outputs = [_output(resolver, key, entry) for key, entry in definition.template.get("Outputs", {}).items() if resolver.enabled(entry)]
+        except AwsError as error:
+            raise ResourceError(error.message) from error
+
+    def _apply(self, new: Provisioned) -> Waits:
+        old, provider = self.stack.resources.get(new.logical_id), self._provider(new)
+        if old and old.properties == new.properties:
+            old.retain = new.retain
+            return
+        if old and (refusal := self._refusal(old, new)):
+            raise self._failed(old, "UPDATE", refusal)
+        self.stack.journal.append((new, old))
+        self.stack.resources[new.logical_id] = new
+        if old and not replaces(old, new):
+            new.attributes = old.attributes
+            yield from self._step(new, "UPDATE", provider.update(new, old.properties))
+        else:
+            yield from self._step(new, "UPDATE" if old else "CREATE", provider.create(new))
+
+    def _refusal(self, old: Provisioned, new: Provisioned) -> str | None:
+        provider = self._provider(new)
+        if not replaces(old, new):
+            return provider.refusal(old.properties, new.properties)
+        name = new.properties.get(provider.name_property)
+        keeps_name = name and name == old.properties.get(provider.name_property)
+        return f"CloudFormation cannot update a stack when a custom-named resource requires replacing. Rename {name}." if keeps_name else None
+
+    def _undo(self, new: Provisioned, old: Provisioned | None, skipped: list[str]) -> Waits:
+        if old is None or replaces(old, new):
+            yield from self._remove(new)
+        elif old.logical_id not in skipped:
+            yield from self._step(old, "UPDATE", self._provider(old).update(old, new.properties))
+        if old:
+            self.stack.resources[old.logical_id] = old
+        else:
+            del self.stack.resources[new.logical_id]
+
+    def _remove(self, resource: Provisioned) -> Waits:
+        if resource.retain:
+            self.stack.record(self.scope, resource, "DELETE_SKIPPED")
+        elif resource.attributes:
+            yield from self._step(resource, "DELETE", self._provider(resource).delete(resource))
+
+    def _clean_up(self) -> Waits:
+        yield STEP_SECONDS
+        wanted, resources = self._wanted(), self.stack.resources
+        obsolete = [old for new, old in self.stack.journal if old and replaces(old, new)] + [resources[name] for name in resources if name not in wanted]
+        self.stack.resources = {name: resources[name] for name in wanted}
+        for resource in reversed(obsolete):
+            with suppress(ResourceError):  # as on AWS, a failed clean-up leaves an event and an orphan, not a failed stack
+                yield from self._remove(resource)
+
+
+def desired(scope: Scope, stack: Stack, definition: Definition, name: str) -> Provisioned:
+    entry = definition.template["Resources"][name]
+    if name in stack.resources and stack.resources[name].type != entry["Type"]:
+        raise validation_error(f"Update of resource type is not permitted: [{name}]")
+    properties = Resolver(scope, stack, definition).resolve(entry.get("Properties", {}))
+    tagged = PROVIDERS[entry["Type"]](scope, stack).with_stack_tags(properties, definition.tags)
+    return Provisioned(name, entry["Type"], tagged, retain=entry.get("DeletionPolicy") == "Retain")
+
+
+def replaces(old: Provisioned, new: Provisioned) -> bool:
+    return bool(changed(old.properties, new.properties) - set(PROVIDERS[new.type].mutable))
+
+
+def _output(resolver: Resolver, key: str, entry: Json) -> Json:
+    return {"OutputKey": key, "OutputValue": text(resolver.resolve(entry.get("Value"))), "ExportName": resolver.resolve(entry.get("Export", {}).get("Name"))}
