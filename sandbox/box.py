@@ -34,7 +34,8 @@ class Sandbox:
         self._clients: dict[tuple[str, str], Any] = {}
         self._clients_lock = threading.Lock()
         self._prerequisites: dict[str, seeds.Prerequisites] = {}
-        self._session = botocore.session.Session(session_vars={"profile": (None, None, None, None)})
+        # Neither a profile nor the `auto` defaults mode, which asks the instance metadata service, may come from the shell.
+        self._session = botocore.session.Session(session_vars={"profile": (None, None, None, None), "defaults_mode": (None, None, "legacy", None)})
         for variable in ("config_file", "credentials_file"):
             self._session.set_config_variable(variable, os.devnull)
 
@@ -65,7 +66,7 @@ class Sandbox:
         """A client whose calls bypass the log, faults and latency."""
         with self._clients_lock:
             if (service, region) not in self._clients:
-                config = Config(retries={"total_max_attempts": 1}, proxies={}, defaults_mode="legacy")
+                config = Config(retries={"total_max_attempts": 1}, proxies={})
                 keys = {"aws_access_key_id": ACCESS_KEY, "aws_secret_access_key": SECRET_KEY}
                 create: Any = self._session.create_client
                 client = create(service, region, endpoint_url=self.url, config=config, **keys)

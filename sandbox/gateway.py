@@ -75,7 +75,7 @@ class Gateway:
                 return self._dispatch(call, access_key, request)
         except AwsError as error:
             return wire.write_error(call.service, error)
-        except Exception as error:  # noqa: BLE001
+        except Exception as error:
             traceback.print_exc()
             # Not a 500: clients would retry, and hide a defect of the sandbox.
             return wire.write_error(call.service, AwsError("SandboxDefect", f"{call.operation} raised {error!r}"))

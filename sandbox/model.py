@@ -36,7 +36,7 @@ def partition_of(region: str) -> str:
 
 def violations(shape: Any, value: Any, path: str = "") -> Iterator[str]:
     """Every way in which a value breaks its shape: type, required members, bounds, pattern and enum."""
-    if not isinstance(value, _TYPES.get(shape.type_name, object)):
+    if not issubclass(type(value), _TYPES.get(shape.type_name, object)):
         yield f"Value at '{path}' must be of type {shape.type_name}"
         return
     yield from (f"Value at '{path}' failed to satisfy constraint: {rule}" for rule in _broken_constraints(shape.metadata, value))

@@ -19,7 +19,7 @@ class _ShortFormDumper(yaml.SafeDumper):
 
 
 def _represent(dumper: _ShortFormDumper, mapping: Json) -> yaml.Node:
-    name, value = next(iter(mapping.items()), ("", None))
+    name, value = next(iter(mapping.items()), ("", ""))
     if name in ("Ref", "Fn::Sub", "Fn::GetAtt"):
         return dumper.represent_scalar("!" + name.removeprefix("Fn::"), value if isinstance(value, str) else ".".join(value))
     return dumper.represent_dict(mapping)

@@ -3,7 +3,6 @@
 import base64
 import ipaddress
 import json
-from collections.abc import Callable
 from itertools import islice
 from typing import Any
 
@@ -25,7 +24,7 @@ def _cidr(block: str, count: str, bits: str) -> list[str]:
 class Resolver:
     def __init__(self, scope: Scope, stack: Stack, definition: Definition) -> None:
         self._scope, self._stack, self._definition = scope, stack, definition
-        self._functions: dict[str, Callable[..., Any]] = {
+        self._functions: dict[str, Any] = {
             "Ref": self._ref,
             "Condition": self._condition,
             "Fn::GetAtt": lambda *path: self._ref(".".join(path)),

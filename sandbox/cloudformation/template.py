@@ -50,7 +50,7 @@ def _short_form(loader: _Loader, name: str, node: yaml.Node) -> Json:
 
 
 yaml.add_multi_constructor("!", _short_form, Loader=_Loader)
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_yaml_str)
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
 
 
 def _load(body: str) -> Any:

@@ -44,7 +44,7 @@ def _default_identity(scope: Scope, principal: str, entry_type: str) -> Json:
 def _add(scope: Scope, cluster: Cluster, principal: str, entry_type: str, policy: str | None = None) -> AccessEntry:
     account, resource = principal.split(":")[4:6]
     arn = scope.arn(f"access-entry/{cluster.name}/{resource.partition('/')[0]}/{account}/{resource.rpartition('/')[2]}/{scope.new_id()}")
-    doc = {"clusterName": cluster.name, "principalArn": principal, "accessEntryArn": arn, "type": entry_type, "tags": {}}
+    doc: Json = {"clusterName": cluster.name, "principalArn": principal, "accessEntryArn": arn, "type": entry_type, "tags": {}}
     doc |= {"createdAt": scope.now(), "modifiedAt": scope.now(), **_default_identity(scope, principal, entry_type)}
     entry = cluster.access_entries[principal] = AccessEntry(principal, arn, doc)
     if policy:

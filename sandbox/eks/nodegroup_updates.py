@@ -1,5 +1,8 @@
 """UpdateNodegroupConfig and UpdateNodegroupVersion."""
 
+from collections.abc import Callable
+from typing import Any
+
 from sandbox.eks import nodegroup_rules as rules
 from sandbox.eks import updates, versions
 from sandbox.eks.state import Cluster, Resource, find, idle_cluster, operation, pick
@@ -60,7 +63,7 @@ def _repair(_: Json, request: Json) -> Json:
     return {"enabled": False} | request
 
 
-FIELDS = {
+FIELDS: dict[str, Callable[[Json, Any], object]] = {
     "labels": _labels,
     "taints": _taints,
     "scalingConfig": _scaling,
