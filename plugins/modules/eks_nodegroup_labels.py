@@ -14,12 +14,8 @@ description:
     The rest of the template stays as it is written, and so do the stack's parameters, capabilities and tags.
   - Every label is checked before anything is written.
 author:
-  - converge.eks contributors (@converge)
+  - converge.eks contributors (!UNKNOWN)
 options:
-  cluster_name:
-    description: The name of the cluster.
-    type: str
-    required: true
   name:
     description: The name of the node group, which must exist.
     type: str
@@ -46,18 +42,12 @@ options:
     description: How the labels are changed.
     type: str
     choices:
-      auto: Through the stack that owns the group, otherwise through EKS. A stack is looked for only if the group has tags or labels of CloudFormation or eksctl.
+      auto: Through the stack that owns the group, otherwise through EKS. A stack is looked for only if the group's tags or labels point to one.
       api: Through EKS, with no call to CloudFormation. If a stack owns the group, its next update may undo the change.
       cloudformation: Through the stack, which is always looked for. The task fails if there is none.
     default: auto
-attributes:
-  check_mode:
-    description: Reports the steps of a real run and writes nothing.
-    support: full
-  diff_mode:
-    description: Shows the group's labels as C(labels), and those in an edited template as C(template_labels).
-    support: full
 notes:
+  - The diff shows the group's labels as C(labels), and those in an edited template as C(template_labels).
   - The group's labels in EKS count as the truth. If the template is right and the group is not, the group is corrected through EKS.
     If the template must be edited, it also takes on the group's other labels as they are, with a warning, so that the update changes only what was asked.
   - A stack operation in progress is waited for. A stack that takes no update, such as one in C(UPDATE_ROLLBACK_FAILED), is refused with the way out.
@@ -70,7 +60,9 @@ seealso:
   - module: converge.eks.eks_nodegroup
   - module: converge.eks.eks_nodegroup_info
 extends_documentation_fragment:
+  - converge.eks.attributes
   - converge.eks.connection
+  - converge.eks.in_cluster
   - converge.eks.waiting
 """
 

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from .._aws.stacks import LARGEST_TEMPLATE_BODY
-from .._engine.errors import Refusal
+from .._engine.errors import Failure, Refusal
 from .._input.documents import compose
 
 # From, to, and what goes between.
@@ -65,7 +65,7 @@ class LabelTemplate:
         try:
             after = LabelTemplate(text, self._logical_id, self._title)
             sound = after.literal == expected and after._rest() == self._rest()
-        except Exception:  # whatever the reason, this text must not be sent
+        except Failure:
             sound = False
         if not sound:
             raise Refusal([f"The labels in the template of {self._title} cannot be changed alone; a YAML anchor may tie them to other parts."])
@@ -93,7 +93,8 @@ def _is_json(text: str) -> bool:
 def _masked(text: str, *, is_json: bool) -> str:
     """Text of the same length that any YAML parser reads and counts alike. Labels are ASCII, so none is touched."""
     text = re.sub(r"[^\x00-\x7e]", "x", re.sub("^\ufeff", "\n", text))
-    return re.sub(r"\\u[dD]", "xxx", text).replace("\t", " ") if is_json else text
+    # JSON has tabs and surrogate pairs, which YAML lacks.
+    return text.replace("\\\\", "xx").replace("\\ud", "xxx").replace("\\uD", "xxx").replace("\t", " ") if is_json else text
 
 
 def _entries(node: Any) -> dict[str, Any]:

@@ -81,7 +81,7 @@ def plan_labels(request: LabelRequest, nodegroup: Json, owner: Owner | None) -> 
 def _plan_owned(request: LabelRequest, nodegroup: Json, live: Labels, owner: Owner) -> Plan:
     final = request.applied_to(live)
     if obstacles := list(_computed_obstacles(request, live, owner)):
-        return Plan(refusals=[*obstacles, _BY_HAND])
+        return Plan(refusals=[" ".join([*obstacles, _BY_HAND])])
     put, drop = _template_edit(request, live, owner)
     # CloudFormation may send EKS only what changes in the template, so the rest goes through the API. That comes
     # first: whether it is still needed after the stack update could not be previewed.
@@ -117,8 +117,9 @@ def _template_edit(request: LabelRequest, live: Labels, owner: Owner) -> tuple[L
 
 
 def _plan_stack_update(nodegroup: Json, owner: Owner, put: Labels, drop: list[str], change: Change) -> Plan:
-    if causes := list(owner.side_effects()):
-        return Plan(refusals=[f"An update of {owner.title} could change more than labels, because {' and '.join(causes)}. {_BY_HAND}"])
+    reverted = [key for key in owner.template.computed if key not in drop and owner.labels[key] not in (None, change.after.get(key))]
+    if causes := [*owner.side_effects(), *(f'a parameter gives the label "{key}" another value than the group has' for key in reverted)]:
+        return Plan(refusals=[f"An update of {owner.title} could change more than was asked, because {' and '.join(causes)}. {_BY_HAND}"])
     try:
         template = owner.template.edited(put, drop)
     except Refusal as refusal:
