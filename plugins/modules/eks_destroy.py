@@ -4,6 +4,77 @@
 
 from __future__ import annotations
 
+DOCUMENTATION = r"""
+module: eks_destroy
+short_description: Delete an EKS cluster and what is in it
+version_added: 0.1.0
+description:
+  - Deletes a cluster's capabilities, then its node groups and Fargate profiles, then the cluster. The C(converge.eks.destroy) role runs this module.
+  - A cluster with deletion protection is refused before anything is deleted. A cluster that does not exist is no error.
+author:
+  - converge.eks contributors (@converge)
+extends_documentation_fragment:
+  - converge.eks.connection
+  - converge.eks.waiting
+  - converge.eks.attributes
+  - converge.eks.target
+options:
+  spec:
+    description:
+      - A spec as for M(converge.eks.eks_provision). Only its name, its connection options, C(wait) and C(wait_timeout) are used.
+      - Everything in the cluster goes, whether the spec lists it or not.
+    type: raw
+  confirm:
+    description: The name of the cluster again. The task is refused without it, in check mode too.
+    type: str
+notes:
+  - Subnets, IAM roles, kubeconfig files, eksctl's stacks, and the load balancers and volumes that workloads made are not removed.
+seealso:
+  - module: converge.eks.eks_provision
+  - module: converge.eks.eks_cluster
+"""
+
+EXAMPLES = r"""
+- name: Destroy a cluster, if the credentials are for the right account
+  converge.eks.eks_destroy:
+    cluster_name: shop
+    region: eu-west-1
+    account_id: "111122223333"
+    confirm: shop
+"""
+
+RETURN = r"""
+steps:
+  description: What was done, or in check mode what would be.
+  returned: always
+  type: list
+  elements: dict
+  contains:
+    resource:
+      description: What the step acts on, such as V(cluster/shop).
+      type: str
+    action:
+      description: The kind of step, such as V(create), V(update), V(tag), V(delete) or V(wait).
+      type: str
+    summary:
+      description: The step in words.
+      type: str
+update_ids:
+  description: The EKS updates that the task started or joined, for M(converge.eks.eks_update_info).
+  returned: unless the options are invalid
+  type: list
+  elements: str
+error_code:
+  description: AWS's error code, or the status that the resource failed with.
+  returned: on a failure that has a code
+  type: str
+resource_actions:
+  description: The AWS actions that the task called.
+  returned: on success, with O(debug_botocore_endpoint_logs=true)
+  type: list
+  elements: str
+"""
+
 from ..module_utils._engine.steps import Json
 from ..module_utils._input.options import text
 from ..module_utils._lifecycle.destroy import destroy

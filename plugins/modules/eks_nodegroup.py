@@ -4,6 +4,407 @@
 
 from __future__ import annotations
 
+DOCUMENTATION = r"""
+module: eks_nodegroup
+short_description: Create, change or delete an EKS managed node group
+version_added: 0.1.0
+description:
+  - Manages one managed node group. Only O(node_role) is needed to create one, and only then.
+  - An omitted option or suboption leaves its setting as it is. Where an option is fixed at creation, a different value is refused. The group is never
+    deleted and created again.
+  - A change of O(version), O(release_version) or O(launch_template.version) replaces every node. Other changes are made before that.
+author:
+  - converge.eks contributors (@converge)
+extends_documentation_fragment:
+  - converge.eks.connection
+  - converge.eks.waiting
+  - converge.eks.attributes
+  - converge.eks.in_cluster
+  - converge.eks.tags
+options:
+  name:
+    description: The name of the node group, of at most 63 characters.
+    type: str
+    required: true
+    aliases: [nodegroup_name]
+  state:
+    description: Whether the node group should exist.
+    type: str
+    default: present
+    choices: [present, absent]
+  node_role:
+    description: The IAM role of the nodes, as an ARN or a name. Needed to create the group. Fixed at creation.
+    type: str
+  subnets:
+    description: The ids of the nodes' subnets. A new group gets those of the cluster. Fixed at creation.
+    type: list
+    elements: str
+  instance_types:
+    description: The EC2 instance types. If neither this nor the launch template has one, EKS chooses. Fixed at creation.
+    type: list
+    elements: str
+  ami_type:
+    description:
+      - The kind of image, such as V(AL2023_x86_64_STANDARD) or V(BOTTLEROCKET_ARM_64). If omitted, EKS chooses. Fixed at creation.
+      - Leave it out if the launch template has its own AMI. Amazon Linux 2 types are refused above Kubernetes 1.32.
+    type: str
+  capacity_type:
+    description: V(ON_DEMAND), which a new group gets if this is omitted, V(SPOT) or V(CAPACITY_BLOCK). Fixed at creation.
+    type: str
+  disk_size:
+    description: The size of the root disk in GiB. If omitted, EKS chooses. Not with O(launch_template). Fixed at creation.
+    type: int
+  remote_access:
+    description: SSH access to the nodes. Not with O(launch_template). Fixed at creation.
+    type: dict
+    suboptions:
+      ec2_ssh_key:
+        description: The name of an EC2 key pair.
+        type: str
+      source_security_groups:
+        description: The ids of the security groups that may connect. A key without any opens SSH to the internet.
+        type: list
+        elements: str
+        aliases: [source_sg]
+  launch_template:
+    description: The EC2 launch template of the nodes. Whether the group has one, and which, is fixed at creation. Its version can change.
+    type: dict
+    suboptions:
+      name:
+        description: The name of the template. This or O(launch_template.id) is needed at creation.
+        type: str
+      id:
+        description: The id of the template.
+        type: str
+      version:
+        description:
+          - A number, V($Latest) or V($Default), with or without the dollar sign. The last two are looked up on each run, so a new version replaces the
+            nodes.
+          - If omitted, a new group gets the template's default version and an existing one keeps its own.
+          - For a group with a custom AMI, this is the only way to upgrade.
+        type: str
+  version:
+    description:
+      - The Kubernetes minor version of the nodes, which may not be above that of the control plane. A new group gets the cluster's.
+      - A higher version replaces the nodes once for each minor. A lower one is refused unless O(allow_rollback=true).
+    type: str
+  release_version:
+    description:
+      - The AMI release, such as V(1.33.0-20250519), or V(latest) for the newest that AWS publishes for the group's minor. V(latest) never goes down.
+      - An exact release is installed even if it is older. Except with Bottlerocket, it implies its minor when O(version) is omitted.
+      - If omitted, the release moves only with O(version), to the newest. Not for a custom AMI, and V(latest) cannot refresh a Windows group.
+    type: str
+  force_upgrade:
+    description: Replace nodes even if a pod disruption budget keeps them from draining.
+    type: bool
+    default: false
+  allow_rollback:
+    description: Let a lower O(version) take the group back by one minor.
+    type: bool
+    default: false
+  scaling_config:
+    description:
+      - The size of the group. Beside an autoscaler, give the bounds and leave out O(scaling_config.desired_size).
+      - If the whole option is omitted at creation, EKS chooses the sizes.
+    type: dict
+    suboptions:
+      min_size:
+        description: The fewest nodes. If omitted at creation, 1, or 0 if the group starts with no node.
+        type: int
+      max_size:
+        description: The most nodes, at least 1. If omitted at creation, 2, or the starting size if that is greater.
+        type: int
+      desired_size:
+        description:
+          - The number of nodes, set again on every run.
+          - If omitted, the number moves only when a new bound passes it. A new group starts at O(scaling_config.initial_size), else at
+            O(scaling_config.min_size), else at 1.
+        type: int
+      initial_size:
+        description: The number of nodes to start with. Used at creation and ignored afterwards.
+        type: int
+  labels:
+    description:
+      - The Kubernetes labels of the nodes. Booleans and integers become strings. Empty values and the prefixes that Kubernetes and EKS reserve are refused.
+      - If a CloudFormation stack owns the group, they are changed in its template, as M(converge.eks.eks_nodegroup_labels) does.
+    type: dict
+  purge_labels:
+    description: Whether to remove labels that are not in O(labels), except eksctl's own. It has no effect when O(labels) is omitted.
+    type: bool
+    default: true
+  taints:
+    description: The Kubernetes taints of the nodes, at most 50. A taint is identified by its key and its effect.
+    type: list
+    elements: dict
+    suboptions:
+      key:
+        description: The key of the taint.
+        type: str
+        required: true
+      value:
+        description: Its value. If omitted, it has none.
+        type: str
+      effect:
+        description: Its effect, as Kubernetes or as EKS spells it.
+        type: str
+        required: true
+        choices: [NoSchedule, NoExecute, PreferNoSchedule, NO_SCHEDULE, NO_EXECUTE, PREFER_NO_SCHEDULE]
+  purge_taints:
+    description: Whether to remove taints that are not in O(taints). It has no effect when O(taints) is omitted.
+    type: bool
+    default: true
+  update_config:
+    description: How nodes are replaced. Give the limit as a count or as a percentage. Either one displaces the other.
+    type: dict
+    suboptions:
+      max_unavailable:
+        description: How many nodes may be unavailable at once.
+        type: int
+      max_unavailable_percentage:
+        description: What percentage of the nodes may be unavailable at once.
+        type: int
+      update_strategy:
+        description: V(DEFAULT) launches new nodes first. V(MINIMAL) terminates old ones first.
+        type: str
+  node_repair_config:
+    description:
+      - The automatic repair of nodes, which is off in a new group. A boolean stands for O(node_repair_config.enabled).
+      - Give each limit as a count or as a percentage. Either one displaces the other.
+    type: dict
+    suboptions:
+      enabled:
+        description: Whether nodes are repaired. Any other suboption implies V(true). With V(false) the others are ignored.
+        type: bool
+      max_unhealthy_node_threshold_count:
+        description: The number of unhealthy nodes above which repairs stop.
+        type: int
+      max_unhealthy_node_threshold_percentage:
+        description: The percentage of unhealthy nodes above which repairs stop.
+        type: int
+      max_parallel_nodes_repaired_count:
+        description: How many nodes may be repaired at once.
+        type: int
+      max_parallel_nodes_repaired_percentage:
+        description: What percentage of the unhealthy nodes may be repaired at once.
+        type: int
+      node_repair_config_overrides:
+        description: The exact list of exceptions to the usual repairs.
+        type: list
+        elements: dict
+        suboptions:
+          node_monitoring_condition:
+            description: The condition, as the node monitoring agent reports it.
+            type: str
+          node_unhealthy_reason:
+            description: The reason, as the node monitoring agent reports it.
+            type: str
+          min_repair_wait_time_mins:
+            description: The minutes to wait before a repair.
+            type: int
+          repair_action:
+            description: V(Replace), V(Reboot) or V(NoAction).
+            type: str
+  warm_pool_config:
+    description: A pool of instances that are ready to join. A new group has none. A boolean stands for O(warm_pool_config.enabled).
+    type: dict
+    suboptions:
+      enabled:
+        description: Whether the pool exists. Any other suboption implies V(true). With V(false) the others are ignored.
+        type: bool
+      min_size:
+        description: The fewest instances in the pool. A new pool has 0.
+        type: int
+      max_group_prepared_capacity:
+        description: The most instances in the pool and the group together.
+        type: int
+      pool_state:
+        description: The state of the waiting instances, V(STOPPED), as in a new pool, V(RUNNING) or V(HIBERNATED).
+        type: str
+      reuse_on_scale_in:
+        description: Whether instances go back to the pool when the group shrinks. Off in a new pool.
+        type: bool
+notes:
+  - Every other field of DescribeNodegroup is returned too, in snake_case. In check mode the fields are those of the group as it is now.
+  - A C(DEGRADED) group gives a warning with its health issues. One that is C(CREATE_FAILED) or C(DELETE_FAILED) can only be deleted.
+seealso:
+  - module: converge.eks.eks_nodegroup_info
+  - module: converge.eks.eks_nodegroup_labels
+  - module: converge.eks.eks_cluster_resources
+"""
+
+EXAMPLES = r"""
+- name: Create a node group whose size an autoscaler manages
+  converge.eks.eks_nodegroup:
+    cluster_name: shop
+    name: general
+    node_role: shop-node
+    instance_types: [m7i.large]
+    scaling_config: {min_size: 2, max_size: 10, initial_size: 3}
+    labels: {tier: general}
+
+- name: Add a taint and keep the others
+  converge.eks.eks_nodegroup:
+    cluster_name: shop
+    name: batch
+    taints:
+      - {key: dedicated, value: batch, effect: NoSchedule}
+    purge_taints: false
+
+- name: Move to the newest AMI, a quarter of the nodes at a time
+  converge.eks.eks_nodegroup:
+    cluster_name: shop
+    name: general
+    release_version: latest
+    update_config: {max_unavailable_percentage: 25}
+
+- name: Follow the newest version of the group's launch template
+  converge.eks.eks_nodegroup:
+    cluster_name: shop
+    name: hardened
+    launch_template: {name: shop-hardened, version: $Latest}
+
+- name: Delete a node group
+  converge.eks.eks_nodegroup:
+    cluster_name: shop
+    name: batch
+    state: absent
+"""
+
+RETURN = r"""
+nodegroup_name:
+  description: The name of the node group.
+  returned: when the node group exists
+  type: str
+nodegroup_arn:
+  description: Its ARN.
+  returned: when the node group exists
+  type: str
+cluster_name:
+  description: The name of its cluster.
+  returned: when the node group exists
+  type: str
+status:
+  description: Its status, such as V(CREATING), V(ACTIVE) or V(DEGRADED).
+  returned: when the node group exists
+  type: str
+version:
+  description: Its Kubernetes minor version.
+  returned: when the node group exists
+  type: str
+release_version:
+  description: Its AMI release, or the id of a custom AMI.
+  returned: when the node group exists
+  type: str
+ami_type:
+  description: Its kind of image.
+  returned: when the node group exists
+  type: str
+capacity_type:
+  description: Its kind of capacity.
+  returned: when the node group exists
+  type: str
+node_role:
+  description: The ARN of the nodes' role.
+  returned: when the node group exists
+  type: str
+subnets:
+  description: The ids of its subnets.
+  returned: when the node group exists
+  type: list
+  elements: str
+created_at:
+  description: When it was created, in ISO 8601.
+  returned: when the node group exists
+  type: str
+modified_at:
+  description: When it last changed, in ISO 8601.
+  returned: when the node group exists
+  type: str
+scaling_config:
+  description: C(min_size), C(max_size) and C(desired_size).
+  returned: when the node group exists
+  type: dict
+update_config:
+  description: How its nodes are replaced.
+  returned: when the node group exists
+  type: dict
+resources:
+  description: Its C(auto_scaling_groups) and any C(remote_access_security_group).
+  returned: when the node group exists
+  type: dict
+health:
+  description: Under C(issues), each problem's C(code), C(message) and C(resource_ids).
+  returned: when the node group exists
+  type: dict
+instance_types:
+  description: Its instance types.
+  returned: when set
+  type: list
+  elements: str
+disk_size:
+  description: The size of the root disk in GiB.
+  returned: when set
+  type: int
+remote_access:
+  description: C(ec2_ssh_key) and C(source_security_groups).
+  returned: when set
+  type: dict
+launch_template:
+  description: The C(id), C(name) and C(version) of its launch template.
+  returned: when set
+  type: dict
+labels:
+  description: Its labels, with their keys unaltered.
+  returned: when set
+  type: dict
+taints:
+  description: Each taint's C(key), C(value) and C(effect), as EKS spells it.
+  returned: when set
+  type: list
+  elements: dict
+tags:
+  description: Its tags, with their keys unaltered.
+  returned: when set
+  type: dict
+nodegroup:
+  description: The same fields in one mapping, for tasks written for community.aws. Empty if the group does not exist yet.
+  returned: with O(state=present)
+  type: dict
+msg:
+  description: Whether the group is gone or still on its way out, or why the task failed.
+  returned: with O(state=absent), and on failure
+  type: str
+steps:
+  description: What was done, or in check mode what would be.
+  returned: always
+  type: list
+  elements: dict
+  contains:
+    resource:
+      description: What the step acts on, such as V(nodegroup/general).
+      type: str
+    action:
+      description: The kind of step, such as V(create), V(update), V(tag), V(delete) or V(wait).
+      type: str
+    summary:
+      description: The step in words.
+      type: str
+update_ids:
+  description: The EKS updates that the task started or joined, for M(converge.eks.eks_update_info).
+  returned: unless the options are invalid
+  type: list
+  elements: str
+error_code:
+  description: AWS's error code, or the status that the resource failed with.
+  returned: on a failure that has a code
+  type: str
+resource_actions:
+  description: The AWS actions that the task called.
+  returned: on success, with O(debug_botocore_endpoint_logs=true)
+  type: list
+  elements: str
+"""
+
 from ..module_utils._input.options import IN_CLUSTER, WAITING
 from ..module_utils._module import run_child
 from ..module_utils._resources.nodegroup import Nodegroup

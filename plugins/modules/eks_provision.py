@@ -4,6 +4,113 @@
 
 from __future__ import annotations
 
+DOCUMENTATION = r"""
+module: eks_provision
+short_description: Make an EKS cluster match its spec
+version_added: 0.1.0
+description:
+  - Creates or changes a cluster, its node groups, its add-ons and a kubeconfig context, as one dependency graph. The C(converge.eks.provision) role runs
+    this module.
+  - The whole spec is checked and planned before the first write. An unknown key is named with the nearest valid one.
+author:
+  - converge.eks contributors (@converge)
+extends_documentation_fragment:
+  - converge.eks.connection
+  - converge.eks.waiting
+  - converge.eks.attributes
+  - converge.eks.target
+options:
+  spec:
+    description:
+      - The cluster, as a mapping, or as YAML or JSON text. The task fails without it.
+      - It takes the options of M(converge.eks.eks_cluster) except C(cascade) and C(state=absent), the connection options, C(wait) and C(wait_timeout).
+        These last override the task's own.
+      - It also takes C(addons), C(nodegroups), C(purge) and C(concurrency) as in M(converge.eks.eks_cluster_resources), and C(kubeconfig), a mapping of the
+        options of M(converge.eks.eks_kubeconfig).
+      - Its C(version) also applies to the listed node groups that pin no version or release and run no custom AMI, so raising it replaces their nodes. An
+        add-on that pins no version is left alone.
+    type: raw
+seealso:
+  - module: converge.eks.eks_destroy
+"""
+
+EXAMPLES = r"""
+- name: Make the cluster match its spec
+  converge.eks.eks_provision:
+    account_id: "111122223333"
+    spec:
+      name: shop
+      region: eu-west-1
+      version: "1.33"
+      role_arn: shop-cluster
+      subnets: [subnet-0aaaaaaaaaaaaaaaa, subnet-0bbbbbbbbbbbbbbbb]
+      nodegroups:
+        - name: general
+          node_role: shop-node
+          scaling_config: {min_size: 2, max_size: 10}
+      addons:
+        - name: vpc-cni
+        - name: coredns
+      kubeconfig: {context: shop}
+
+- name: Preview a spec that is kept in a file
+  converge.eks.eks_provision:
+    spec: "{{ lookup('ansible.builtin.file', 'shop.yml') }}"
+    connection: {profile: production}
+  check_mode: true
+  diff: true
+"""
+
+RETURN = r"""
+cluster:
+  description: The fields that M(converge.eks.eks_cluster) returns. Empty in the preview of a new cluster.
+  returned: success
+  type: dict
+addons:
+  description: The listed add-ons that exist, each with the fields that M(converge.eks.eks_addon) returns.
+  returned: on success, when the spec has that list
+  type: list
+  elements: dict
+nodegroups:
+  description: The listed node groups that exist, each with the fields that M(converge.eks.eks_nodegroup) returns.
+  returned: on success, when the spec has that list
+  type: list
+  elements: dict
+kubeconfig:
+  description: The fields that M(converge.eks.eks_kubeconfig) returns.
+  returned: on success, when the spec has that key
+  type: dict
+steps:
+  description: What was done, or in check mode what would be.
+  returned: always
+  type: list
+  elements: dict
+  contains:
+    resource:
+      description: What the step acts on, such as V(cluster/shop).
+      type: str
+    action:
+      description: The kind of step, such as V(create), V(update), V(tag), V(delete) or V(wait).
+      type: str
+    summary:
+      description: The step in words.
+      type: str
+update_ids:
+  description: The EKS updates that the task started or joined, for M(converge.eks.eks_update_info).
+  returned: unless the options are invalid
+  type: list
+  elements: str
+error_code:
+  description: AWS's error code, or the status that the resource failed with.
+  returned: on a failure that has a code
+  type: str
+resource_actions:
+  description: The AWS actions that the task called.
+  returned: on success, with O(debug_botocore_endpoint_logs=true)
+  type: list
+  elements: str
+"""
+
 from ..module_utils._engine.steps import Json
 from ..module_utils._lifecycle.provision import provision
 from ..module_utils._lifecycle.spec import read_spec
