@@ -14,12 +14,9 @@ CONFIGURATION = """\
 [defaults]
 collections_path = ./collections
 collections_scan_sys_path = false
-local_tmp = ~/.ansible/tmp
+inventory = ./inventory.ini
 display_skipped_hosts = false
 localhost_warning = false
-
-[inventory]
-inventory_unparsed_warning = false
 """
 COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 RECAP = re.compile(r"^\S+\s+: ok=\d+\s+changed=(\d+)\s+unreachable=", re.MULTILINE)
@@ -37,14 +34,15 @@ class Playbooks:
         self.folder = folder
         self._program = program
         (folder / "ansible.cfg").write_text(CONFIGURATION)
+        (folder / "inventory.ini").touch()
         self._environment = {
             **environment,
             "ANSIBLE_CONFIG": str(folder / "ansible.cfg"),
-            "ANSIBLE_INVENTORY": str(folder / "no-inventory"),
             # Ansible expands its own default, ~/.ansible/tmp, to the account's home and not to HOME.
             "ANSIBLE_REMOTE_TMP": str(folder / "tmp"),
             "ANSIBLE_FORCE_COLOR": str(sys.stdout.isatty() and "NO_COLOR" not in environment),
             "PYTHONUNBUFFERED": "1",
+            "PYTHONWARNINGS": "ignore:DSA is deprecated",  # from ansible-core's SSH agent, which no run here uses
         }
 
     def run(self, playbook: str, *arguments: str) -> int:

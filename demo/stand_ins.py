@@ -17,6 +17,8 @@ from sandbox.settings import ACCOUNT
 PRINCIPAL = re.compile(r"(?:arn:[a-z-]+:iam::(?P<account>\d{12}):(?P<kind>role|user)(?P<path>/(?:.+/)?))?(?P<name>[\w+=,.@-]+)")
 TRUSTED_SERVICES = [f"{service}.amazonaws.com" for service in ("eks", "ec2", "pods.eks", "eks-fargate-pods", "capabilities.eks")]
 TRUST = {"Effect": "Allow", "Principal": {"Service": TRUSTED_SERVICES}, "Action": ["sts:AssumeRole", "sts:TagSession"]}
+# One role may serve several purposes in a spec, so each stand-in is fit for all of them.
+POLICIES = ("AmazonEKSClusterPolicy", "AmazonEKSWorkerNodePolicy", "AmazonEC2ContainerRegistryPullOnly", "AmazonEKS_CNI_Policy")
 ROLE_OPTIONS = ("role_arn", "node_role", "node_role_arn", "service_account_role_arn")
 USERS_OWN_KEYS = ("tags", "labels", "configuration_values", "inline_policies", "required_claims")
 
@@ -30,6 +32,7 @@ def with_stand_ins(spec: Spec, box: Sandbox) -> tuple[Spec, list[str]]:
         stand_ins.unpin(spec)
     except (BotoCoreError, ClientError, KeyError) as error:
         raise DemoError(f"The sandbox cannot stand in for what the spec names in region {spec['region']}: {error}") from None
+    box.settle()  # New roles take a while to be seen.
     return spec, stand_ins.notes
 
 
@@ -126,10 +129,16 @@ class _StandIns:
             if match["kind"] == "user":
                 self._iam.create_user(UserName=name, Path=path)
             elif name not in self._roles_of_the_spec:
-                self._iam.create_role(RoleName=name, Path=path, AssumeRolePolicyDocument=json.dumps({"Version": "2012-10-17", "Statement": [TRUST]}))
+                self._create_role(name, path)
         except self._iam.exceptions.EntityAlreadyExistsException:
             pass  # The spec names it both ways, by name and by ARN.
         return given.replace(match["account"], ACCOUNT, 1) if match["account"] else given
+
+    def _create_role(self, name: str, path: str) -> None:
+        role = self._iam.create_role(RoleName=name, Path=path, AssumeRolePolicyDocument=json.dumps({"Version": "2012-10-17", "Statement": [TRUST]}))
+        partition = role["Role"]["Arn"].split(":")[1]
+        for policy in POLICIES:
+            self._iam.attach_role_policy(RoleName=name, PolicyArn=f"arn:{partition}:iam::aws:policy/{policy}")
 
     def _access_principal(self, entry: Spec) -> None:
         """EKS takes a standard entry for another account's principal on trust, so that needs no stand-in."""
