@@ -84,7 +84,11 @@ def make_cluster(box, given):
 
     def make(name="shop", *, nodegroups=(), version="1.33", **request):
         eks = box.client("eks")
-        defaults = {"roleArn": given.cluster_role, "resourcesVpcConfig": {"subnetIds": given.subnets}, "accessConfig": {"authenticationMode": "API_AND_CONFIG_MAP"}}
+        defaults = {
+            "roleArn": given.cluster_role,
+            "resourcesVpcConfig": {"subnetIds": given.subnets},
+            "accessConfig": {"authenticationMode": "API_AND_CONFIG_MAP"},
+        }
         eks.create_cluster(name=name, version=version, **{**defaults, **request})
         box.settle()
         for group in nodegroups:

@@ -1,0 +1,89 @@
+import pytest
+
+from sandbox import Fault
+from tests.support.contract import converges, is_unchanged, refuses, sent
+
+DNS = {"cluster_name": "shop", "name": "coredns", "resolve_conflicts_on_create": "OVERWRITE"}
+
+
+def offered(run):
+    return run("eks_addon_info", cluster_name="shop", name="coredns")["addons"][0]
+
+
+def test_symbolic_version_never_goes_down(run, box, make_cluster):
+    make_cluster(nodegroups=["web"])
+    info = offered(run)
+    assert not info["installed"]
+    assert "replicaCount" in str(info["configuration_schema"])
+    assert run("eks_addon", **DNS)["addon_version"] == info["default_version"] != info["latest_version"]
+    assert converges(run, box, "eks_addon", {**DNS, "version": "latest"})["addon_version"] == info["latest_version"]
+    is_unchanged(run, box, "eks_addon", {**DNS, "version": "default"})
+    assert run("eks_addon", version=info["default_version"], **DNS)["addon_version"] == info["default_version"]
+    assert sent(box, "UpdateAddon")[0]["resolveConflicts"] == "PRESERVE"
+
+
+@pytest.mark.parametrize("spelling", [{"replicaCount": 3}, '\ufeff{\r\n\t"replicaCount": 3.0\r\n}', "# three\nreplicaCount: 3\n"])
+def test_configuration_is_compared_by_meaning(run, box, make_cluster, spelling):
+    make_cluster(nodegroups=["web"])
+    box.client("eks").create_addon(clusterName="shop", addonName="coredns", resolveConflicts="OVERWRITE", configurationValues="replicaCount:   3")
+    box.settle()
+    is_unchanged(run, box, "eks_addon", {**DNS, "configuration_values": spelling})
+
+
+@pytest.mark.parametrize(
+    ("options", "fragment"),
+    [
+        ({"configuration_values": {"replicaCont": 3}}, "replicaCont"),
+        ({"configuration_values": {"replicaCount": "three"}}, "replicaCount must satisfy type"),
+        ({"configuration_values": "a: [1"}, "not valid YAML or JSON"),
+        ({"version": "v0.1.0-eksbuild.1"}, "has no version v0.1.0-eksbuild.1"),
+        ({"name": "core-dns"}, 'no add-on "core-dns"'),
+    ],
+)
+def test_refusal(run, box, make_cluster, options, fragment):
+    make_cluster()
+    refuses(run, box, "eks_addon", {**DNS, **options}, fragment)
+
+
+def test_degraded_is_a_failure_unless_accepted(run, box, make_cluster):
+    make_cluster()
+    for changed in (True, False):
+        result = run.fails("eks_addon", **DNS)
+        assert result["changed"] is changed
+        assert "InsufficientNumberOfReplicas" in result["msg"]
+    assert is_unchanged(run, box, "eks_addon", {**DNS, "allow_degraded": True})["status"] == "DEGRADED"
+
+
+def test_foreign_cluster_is_not_overwritten_unasked(run, box, make_cluster):
+    make_cluster(nodegroups=["web"])
+    assert "ConfigurationConflict" in run.fails("eks_addon", cluster_name="shop", name="coredns")["msg"]
+    assert sent(box, "CreateAddon")[0]["resolveConflicts"] == "NONE"
+
+
+@pytest.mark.parametrize("create_is_refused", [False, True])
+def test_failed_creation_is_repaired_with_its_configuration(run, box, make_cluster, create_is_refused):
+    make_cluster(nodegroups=["web"])
+    box.fail_next("create_addon", code="AdmissionRequestDenied")
+    run.fails("eks_addon", configuration_values={"replicaCount": 3}, **DNS)
+    if create_is_refused:
+        box.faults.add(Fault(operation="CreateAddon", error="ResourceInUseException", message="Addon already exists."))
+    result = run("eks_addon", **DNS)
+    assert (result["changed"], result["status"], result["configuration_values"]) == (True, "ACTIVE", '{"replicaCount": 3}')
+    assert [step["action"] for step in result["steps"]] == ["repair"]
+    assert all(request["preserve"] for request in sent(box, "DeleteAddon"))
+
+
+def test_failed_update_is_repaired(run, box, make_cluster):
+    make_cluster(nodegroups=["web"])
+    run("eks_addon", **DNS)
+    box.fail_next("update_addon", code="AdmissionRequestDenied")
+    run.fails("eks_addon", version="latest", **DNS)
+    assert converges(run, box, "eks_addon", DNS)["status"] == "ACTIVE"
+
+
+def test_removing_a_core_addon_warns_unless_preserved(run, box, make_cluster):
+    make_cluster(nodegroups=["web"])
+    run("eks_addon", **DNS)
+    assert "preserve" in run("eks_addon", check=True, state="absent", **DNS)["warnings"][0]
+    assert run("eks_addon", state="absent", preserve=True, **DNS)["warnings"] == []
+    assert sent(box, "DeleteAddon")[0]["preserve"] in (True, "true")
