@@ -1,0 +1,184 @@
+"""The user entry of a context: a program that kubectl runs for a token, or a stored token."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import PureWindowsPath
+from typing import Any
+
+from .._aws.token import PREFIX, Token
+from .._engine.compare import dig
+from .._engine.errors import Refusal
+from .._engine.steps import Json
+from .document import with_values
+
+AWS_CLI, AUTHENTICATOR, TOKEN = "aws_cli", "iam_authenticator", "token"
+OTHER = "other"  # set up by someone else, in a way that we leave alone
+
+EXEC_VERSION = "client.authentication.k8s.io/v1beta1"
+_PROGRAMS = {"aws": AWS_CLI, "aws-iam-authenticator": AUTHENTICATOR}
+_CLUSTER_FLAGS = ("--cluster-name", "--cluster-id", "-i")
+_ROLE_FLAGS = {AWS_CLI: ("--role-arn", "--role"), AUTHENTICATOR: ("--role", "-r")}
+_CREDENTIALS = frozenset(
+    {"exec", "token", "tokenFile", "auth-provider", "username", "password", "client-certificate", "client-certificate-data", "client-key", "client-key-data"}
+)
+# The extension that says whose a stored token is; the token itself shows only a key id.
+_NOTE = "converge.eks"
+
+# From a role, or none, to a new token.
+Signer = Callable[[str], Token]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Login:
+    """How the user wants to log in. None means omitted, and the empty text cleared."""
+
+    cluster_name: str
+    audience: str
+    region: str
+    auth: str | None = None
+    role_arn: str | None = None
+    profile: str | None = None
+    # What the connection offers an entry that has none of its own.
+    ambient_profile: str | None = None
+    assume_role: Json | None = None
+    # Who would sign a token, and when.
+    principal: str = ""
+    now: datetime
+
+
+def auth_of(user: Json) -> str | None:
+    if user.get("exec"):
+        return _PROGRAMS.get(PureWindowsPath(str(dig(user, "exec.command"))).stem, OTHER)
+    if str(user.get("token")).startswith(PREFIX):
+        return TOKEN
+    return OTHER if any(user.get(key) for key in _CREDENTIALS) else None
+
+
+def role_of(user: Json) -> str:
+    if auth_of(user) == TOKEN:
+        return str(_note(user).get("role-arn") or "")
+    return _flag(_args(user), _ROLE_FLAGS.get(auth_of(user) or OTHER, ()))
+
+
+def profile_of(user: Json) -> str:
+    variables = {item.get("name"): item.get("value") for item in _mappings(dig(user, "exec.env"))}
+    return _flag(_args(user), ("--profile",)) or str(variables.get("AWS_PROFILE") or "")
+
+
+def expiry_of(user: Json) -> str | None:
+    return str(_note(user).get("expires") or "") or None
+
+
+def audience_of(user: Json) -> str:
+    return _flag(_args(user), _CLUSTER_FLAGS) or str(_note(user).get("cluster") or "")
+
+
+def logged_in(user: Json, login: Login, sign: Signer) -> Json:
+    """`user`, changed no more than it takes."""
+    auth = login.auth or auth_of(user) or AWS_CLI
+    role = role_of(user) if login.role_arn is None else login.role_arn
+    if auth == OTHER:
+        if login.role_arn:
+            raise Refusal(["The context logs in by a method of its own, to which role_arn cannot be added. To replace that method, set auth too."])
+        return user
+    if auth == TOKEN:
+        return user if _token_serves(user, login, role) else _with_token(user, login, role, sign(role))
+    if not role and login.role_arn is None and login.assume_role:
+        role = login.assume_role["role_arn"]
+    return _with_credentials(user, {"exec": _exec(user, login, auth, role)})
+
+
+def _with_credentials(user: Json, credentials: Json, note: Json | None = None) -> Json:
+    kept = {key: value for key, value in user.items() if key not in _CREDENTIALS or not value}
+    extensions = [item for item in _mappings(user.get("extensions")) if item.get("name") != _NOTE]
+    if note or _note(user):
+        kept = with_values(kept, {"extensions": [*extensions, {"name": _NOTE, "extension": note}] if note else extensions or ""})
+    return {**kept, **credentials}
+
+
+def _exec(user: Json, login: Login, auth: str, role: str) -> Json:
+    fits = auth_of(user) == auth and audience_of(user) == login.audience and _flag(_args(user), ("--region",)) in ("", login.region)
+    program = dict(user["exec"]) if fits else _new_exec(login, auth)
+    if str(program.get("apiVersion")).endswith("v1alpha1"):  # kubectl dropped it in 1.24
+        program["apiVersion"] = EXEC_VERSION
+    if role != role_of({"exec": program}):
+        program["args"] = _with_role(program["args"], auth, role, login.assume_role or {})
+    profile = login.profile or profile_of(user) or (None if user.get("exec") else login.ambient_profile)
+    if profile and profile != profile_of({"exec": program}):
+        others = [item for item in _mappings(program.get("env")) if item.get("name") != "AWS_PROFILE"]
+        program |= {"args": _without(program["args"], ("--profile",)), "env": [*others, {"name": "AWS_PROFILE", "value": profile}]}
+    return program
+
+
+def _new_exec(login: Login, auth: str) -> Json:
+    if auth == AUTHENTICATOR:
+        args = ["token", "-i", login.audience, "--region", login.region]
+        env = [{"name": "AWS_STS_REGIONAL_ENDPOINTS", "value": "regional"}]
+        return {"apiVersion": EXEC_VERSION, "command": "aws-iam-authenticator", "args": args, "env": env}
+    cluster = ["--cluster-name" if login.audience == login.cluster_name else "--cluster-id", login.audience]
+    return {"apiVersion": EXEC_VERSION, "command": "aws", "args": ["--region", login.region, "eks", "get-token", *cluster, "--output", "json"]}
+
+
+def _with_role(args: list[str], auth: str, role: str, assumed: Json) -> list[str]:
+    args = _without(args, (*_ROLE_FLAGS[auth], "--external-id", "-e"))
+    if not role:
+        return args
+    details = assumed if role == assumed.get("role_arn") else {}
+    if auth == AWS_CLI and details.get("external_id"):
+        way_out = "Set auth to iam_authenticator or token, or give a role_arn that needs no external id."
+        raise Refusal([f"The AWS CLI cannot pass the external_id of assume_role when it gets a token. {way_out}"])
+    extras = {"--external-id": details.get("external_id"), "--session-name": details.get("session_name")} if auth == AUTHENTICATOR else {}
+    for name, value in {_ROLE_FLAGS[auth][0]: role, **extras}.items():
+        args = [*_without(args, (name,)), name, value] if value else args
+    return args
+
+
+def _token_serves(user: Json, login: Login, role: str) -> bool:
+    """Whether the stored token is for this cluster and identity, with half of its life still ahead."""
+    note = _note(user)
+    if auth_of(user) != TOKEN or any((note.get(key) or "") != value for key, value in _claims(login, role, str(user["token"])).items()):
+        return False
+    try:
+        issued, expires = (datetime.fromisoformat(note[key]) for key in ("issued", "expires"))
+        return issued <= login.now <= issued + (expires - issued) / 2
+    except (KeyError, TypeError, ValueError):
+        return False
+
+
+def _with_token(user: Json, login: Login, role: str, token: Token) -> Json:
+    note = {**_claims(login, role, token.value), "issued": token.issued.isoformat(), "expires": token.expires.isoformat()}
+    return _with_credentials(user, {"token": token.value}, {key: value for key, value in note.items() if value})
+
+
+def _claims(login: Login, role: str, token: str) -> Json:
+    digest = hashlib.sha256(token.encode()).hexdigest()[:16]
+    return {"cluster": login.audience, "region": login.region, "principal": login.principal, "role-arn": role, "digest": digest}
+
+
+def _note(user: Json) -> Json:
+    return next(iter(_mappings([item.get("extension") for item in _mappings(user.get("extensions")) if item.get("name") == _NOTE])), {})
+
+
+def _mappings(items: Any) -> list[Json]:
+    return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
+
+
+def _args(user: Json) -> list[str]:
+    args = dig(user, "exec.args")
+    return args if isinstance(args, list) else []
+
+
+def _flag(args: list[str], names: tuple[str, ...]) -> str:
+    for arg, following in zip(args, [*args[1:], ""], strict=False):
+        name, joined, value = str(arg).partition("=")
+        if name in names:
+            return value if joined else str(following)
+    return ""
+
+
+def _without(args: list[str], names: tuple[str, ...]) -> list[str]:
+    return [arg for previous, arg in zip(["", *args], args, strict=False) if previous not in names and str(arg).partition("=")[0] not in names]

@@ -1,0 +1,186 @@
+#!/usr/bin/python
+# Copyright (c) the converge.eks contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: eks_kubeconfig
+short_description: Add an EKS cluster to a kubeconfig file, or remove it
+version_added: 0.1.0
+description:
+  - Merges one context into a kubeconfig file, or removes it. Everything else in the file keeps its meaning.
+  - Each new context gets a user entry of its own. An entry that another context relies on is never changed or removed.
+    When a name is taken, the new entry's name ends in C(#2), C(#3) and so on.
+  - Options that you omit stay as they are in an existing context.
+  - Waits for a cluster that is being created.
+options:
+  cluster_name:
+    description: The name of the cluster.
+    type: str
+    required: true
+    aliases: [name]
+  state:
+    description:
+      - V(absent) removes the context, and its cluster and user entries unless another context uses them. The cluster need not exist.
+      - A context whose cluster entry is named after another cluster's ARN is left alone, with a warning.
+    type: str
+    choices: [present, absent]
+    default: present
+  path:
+    description:
+      - The file to edit. Symbolic links are followed, and missing folders are made.
+      - If omitted, the first file in E(KUBECONFIG) that has the context, else the first that has the cluster, else the first listed.
+        Without that variable, C(~/.kube/config).
+    type: path
+  context:
+    description:
+      - The name of the context. If omitted, the ARN of the cluster, as the AWS CLI names it.
+      - A context of this name that leads to another cluster is pointed at this one. Its old cluster and user entries stay in the file.
+    type: str
+  namespace:
+    description: The default namespace of the context. V(none) removes it.
+    type: str
+  set_current_context:
+    description: Whether to make this the current context. If omitted, it becomes so only when there is none.
+    type: bool
+  auth:
+    description:
+      - How clients get a token. A new context gets V(aws_cli).
+      - V(aws_cli) and V(iam_authenticator) have the client run C(aws) or C(aws-iam-authenticator), with this task's O(profile).
+      - V(token) stores a token and needs neither program. The token lasts 14 minutes, or until the credentials that signed it end.
+        A rerun replaces it once half of that time has passed, or when the identity differs.
+    type: str
+    choices: [aws_cli, iam_authenticator, token]
+  role_arn:
+    description:
+      - The IAM role to log in as, by ARN or name. V(none) removes it.
+      - If omitted, a context that has no role gets that of O(assume_role). Only V(iam_authenticator) and V(token) can use an external id.
+    type: str
+  proxy_url:
+    description: An C(http), C(https) or C(socks5) proxy through which clients reach the cluster. V(none) removes it.
+    type: str
+  backup:
+    description: Whether to keep a dated copy beside the file when it changes.
+    type: bool
+    default: false
+  write:
+    description: V(false) reads and writes no file, and returns RV(kubeconfig) instead. That is never a change.
+    type: bool
+    default: true
+notes:
+  - The file is replaced in one step, as UTF-8 YAML with mode 0600. Comments are dropped and YAML aliases are expanded, as when kubectl writes it.
+  - A file that does not parse, or is not a kubeconfig, is never overwritten.
+  - The module takes kubectl's lock, the file's name with C(.lock) added, and waits up to 30 seconds for another program to release it.
+    A rerun clears a lock that this module left when it was killed.
+  - Secret access keys are never written to the file, and the diff shows no credential.
+extends_documentation_fragment:
+  - converge.eks.connection
+  - converge.eks.waiting
+  - converge.eks.attributes
+seealso:
+  - plugin: converge.eks.eks_token
+    plugin_type: lookup
+author:
+  - converge.eks contributors (@converge)
+"""
+
+EXAMPLES = r"""
+- name: Add the cluster to the default kubeconfig and switch to it
+  converge.eks.eks_kubeconfig:
+    cluster_name: shop
+    context: shop
+    set_current_context: true
+
+- name: Add a second context that logs in as a read-only role
+  converge.eks.eks_kubeconfig:
+    cluster_name: shop
+    context: shop-viewer
+    namespace: shop
+    role_arn: arn:aws:iam::111122223333:role/viewers
+
+- name: Get a kubeconfig for later tasks, with no file and no AWS CLI
+  converge.eks.eks_kubeconfig:
+    cluster_name: shop
+    auth: token
+    write: false
+  register: shop_access
+  no_log: true
+
+- name: Remove a context
+  converge.eks.eks_kubeconfig:
+    cluster_name: shop
+    context: shop-viewer
+    state: absent
+    backup: true
+"""
+
+RETURN = r"""
+path:
+  description: The kubeconfig file.
+  returned: when O(write=true)
+  type: str
+  sample: /home/deploy/.kube/config
+context:
+  description: The name of the context.
+  returned: success
+  type: str
+  sample: shop
+cluster_arn:
+  description: The ARN of the cluster.
+  returned: when O(state=present)
+  type: str
+  sample: arn:aws:eks:eu-west-1:111122223333:cluster/shop
+server:
+  description: The URL of the cluster's Kubernetes API.
+  returned: when O(state=present)
+  type: str
+auth:
+  description: How the context logs in. One of the values of O(auth), or V(other) for a method that was set up elsewhere and left alone.
+  returned: when O(state=present)
+  type: str
+  sample: aws_cli
+token_expires_at:
+  description: When the token stops working, in ISO 8601.
+  returned: when the context holds a token, but not for one that check mode would have signed
+  type: str
+  sample: "2026-03-02T10:14:00+00:00"
+kubeconfig:
+  description: A whole kubeconfig with this one context. With O(auth=token) it holds the token, so set C(no_log) on the task.
+  returned: when O(write=false) and the cluster exists
+  type: dict
+backup_file:
+  description: The copy of the file as it was.
+  returned: when O(backup=true) and an existing file was changed
+  type: str
+steps:
+  description: What was done, or in check mode what would be. Each has a C(resource), an C(action) and a C(summary).
+  returned: always
+  type: list
+  elements: dict
+update_ids:
+  description: Always empty, since this module starts no EKS update.
+  returned: success
+  type: list
+  elements: str
+"""
+
+from ..module_utils._engine.graph import converge_one
+from ..module_utils._engine.steps import Json
+from ..module_utils._input.options import WAITING, text
+from ..module_utils._module import Task, run_module
+from ..module_utils._resources.kubeconfig import OPTIONS, Kubeconfig
+from ..module_utils._resources.site import Site
+
+
+def converge(task: Task) -> Json:
+    kubeconfig = Kubeconfig(Site(task.aws, task.options["cluster_name"]), task.options)
+    return kubeconfig.result(converge_one(task.run, kubeconfig))
+
+
+def main() -> None:
+    run_module({"cluster_name": text(required=True, aliases=["name"]), **OPTIONS, **WAITING}, converge)
+
+
+if __name__ == "__main__":
+    main()
