@@ -242,7 +242,7 @@ EXAMPLES = r"""
     scaling_config: {min_size: 2, max_size: 10, initial_size: 3}
     labels: {tier: general}
 
-- name: Add a taint and keep the others
+- name: Add a taint to an existing group, and keep its others
   converge.eks.eks_nodegroup:
     cluster_name: shop
     name: batch
@@ -257,7 +257,7 @@ EXAMPLES = r"""
     release_version: latest
     update_config: {max_unavailable_percentage: 25}
 
-- name: Follow the newest version of the group's launch template
+- name: Follow the newest version of an existing group's launch template
   converge.eks.eks_nodegroup:
     cluster_name: shop
     name: hardened
