@@ -7,13 +7,15 @@
   connection: local
   vars:
     ansible_python_interpreter: "{{ ansible_playbook_python }}"
+    # Unlike the default filter, this does not hide a variable that refers to an undefined one.
+    __eks_given: "{{ query('ansible.builtin.varnames', '^eks_') }}"
   roles:
     - role: converge.eks.destroy
       vars:
-        destroy_spec: "{{ eks_spec | default('') }}"
-        destroy_cluster_name: "{{ eks_cluster_name | default('') }}"
-        destroy_region: "{{ eks_region | default('') }}"
-        destroy_aws: "{{ eks_aws | default('') }}"
-        destroy_account_id: "{{ eks_account_id | default('') }}"
-        destroy_wait_timeout: "{{ eks_wait_timeout | default('') }}"
-        destroy_confirm: "{{ eks_confirm | default('') }}"
+        destroy_spec: "{{ eks_spec if 'eks_spec' in __eks_given else '' }}"
+        destroy_cluster_name: "{{ eks_cluster_name if 'eks_cluster_name' in __eks_given else '' }}"
+        destroy_region: "{{ eks_region if 'eks_region' in __eks_given else '' }}"
+        destroy_aws: "{{ eks_aws if 'eks_aws' in __eks_given else '' }}"
+        destroy_account_id: "{{ eks_account_id if 'eks_account_id' in __eks_given else '' }}"
+        destroy_wait_timeout: "{{ eks_wait_timeout if 'eks_wait_timeout' in __eks_given else '' }}"
+        destroy_confirm: "{{ eks_confirm if 'eks_confirm' in __eks_given else '' }}"

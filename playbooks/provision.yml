@@ -7,12 +7,14 @@
   connection: local
   vars:
     ansible_python_interpreter: "{{ ansible_playbook_python }}"
+    # Unlike the default filter, this does not hide a variable that refers to an undefined one.
+    __eks_given: "{{ query('ansible.builtin.varnames', '^eks_') }}"
   roles:
     - role: converge.eks.provision
       vars:
-        provision_spec: "{{ eks_spec | default('') }}"
-        provision_cluster_name: "{{ eks_cluster_name | default('') }}"
-        provision_region: "{{ eks_region | default('') }}"
-        provision_aws: "{{ eks_aws | default('') }}"
-        provision_account_id: "{{ eks_account_id | default('') }}"
-        provision_wait_timeout: "{{ eks_wait_timeout | default('') }}"
+        provision_spec: "{{ eks_spec if 'eks_spec' in __eks_given else '' }}"
+        provision_cluster_name: "{{ eks_cluster_name if 'eks_cluster_name' in __eks_given else '' }}"
+        provision_region: "{{ eks_region if 'eks_region' in __eks_given else '' }}"
+        provision_aws: "{{ eks_aws if 'eks_aws' in __eks_given else '' }}"
+        provision_account_id: "{{ eks_account_id if 'eks_account_id' in __eks_given else '' }}"
+        provision_wait_timeout: "{{ eks_wait_timeout if 'eks_wait_timeout' in __eks_given else '' }}"

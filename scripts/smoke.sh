@@ -34,5 +34,5 @@ smoke() {
   python -m demo --ansible-playbook "$environment/bin/ansible-playbook"
 }
 
-smoke 2.16 "botocore==1.34.*" 3.11 3.12
+smoke 2.16 "botocore==1.36.*" 3.11 3.12
 smoke 2.22 "$(grep -o '^botocore==[^ ]*' requirements/dev.txt)" 3.13

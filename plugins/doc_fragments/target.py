@@ -14,7 +14,7 @@ options:
   connection:
     description:
       - Connection options, such as C(profile) and C(assume_role), as one mapping, or YAML or JSON text. The roles pass C(eks_aws) here.
-      - These override the task's own connection options, and those in O(spec) override these. Regions that differ are refused.
+      - They are merged with the task's own connection options and those in O(spec). A region, profile, endpoint or role that differs is refused.
     type: raw
   account_id:
     description: The AWS account that the credentials must belong to, checked before any write. If omitted, any account is accepted.

@@ -77,6 +77,8 @@ def _finish(module: Any, result: Json, journal: Journal) -> None:
 
 def _open(options: Options, prepare: Callable[[Json], Json] | None) -> Any:
     class Module(AnsibleModule):
+        refusal: str | None = None
+
         def _load_params(self) -> None:
             # The one point between receiving the arguments and validating them.
             super()._load_params()  # type: ignore[no-untyped-call]
@@ -92,8 +94,6 @@ def _open(options: Options, prepare: Callable[[Json], Json] | None) -> Any:
 
         def fail_json(self, msg: str, **result: Any) -> Any:
             super().fail_json(self.refusal or msg, **{"changed": False, "steps": [], **result})
-
-        refusal: str | None = None
 
     module = Module(argument_spec=options, supports_check_mode=True)  # type: ignore[no-untyped-call]
     if module.refusal:

@@ -114,7 +114,7 @@ options:
     suboptions:
       enabled:
         description:
-          - Whether Auto Mode is on. Any other suboption implies V(true).
+          - Whether Auto Mode is on. Any other suboption implies V(true) at creation, but never switches it on later.
           - V(false) terminates its instances and deletes its load balancers, and the other suboptions are then ignored.
         type: bool
       node_pools:

@@ -28,7 +28,7 @@ options:
     description: The name of the cluster again. The task is refused without it, in check mode too.
     type: str
 notes:
-  - Subnets, IAM roles, kubeconfig files, eksctl's stacks, and the load balancers and volumes that workloads made are not removed.
+  - Subnets, IAM roles, eksctl's stacks, and the load balancers and volumes that workloads made are not removed.
 seealso:
   - module: converge.eks.eks_provision
   - module: converge.eks.eks_cluster

@@ -173,7 +173,7 @@ options:
     type: dict
     suboptions:
       enabled:
-        description: Whether nodes are repaired. Any other suboption implies V(true). With V(false) the others are ignored.
+        description: Whether nodes are repaired. Any other suboption implies V(true), at creation only. With V(false) the others are ignored.
         type: bool
       max_unhealthy_node_threshold_count:
         description: The number of unhealthy nodes above which repairs stop.
@@ -209,7 +209,7 @@ options:
     type: dict
     suboptions:
       enabled:
-        description: Whether the pool exists. Any other suboption implies V(true). With V(false) the others are ignored.
+        description: Whether the pool exists. Any other suboption implies V(true), at creation only. With V(false) the others are ignored.
         type: bool
       min_size:
         description: The fewest instances in the pool. A new pool has 0.

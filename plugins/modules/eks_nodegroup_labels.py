@@ -7,7 +7,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: eks_nodegroup_labels
 short_description: Set, remove and read the Kubernetes labels of an EKS managed node group
-version_added: 1.0.0
+version_added: 0.1.0
 description:
   - Changes the labels of a managed node group, and nothing else about it. With no change asked, it returns the labels and the group's health.
   - When a CloudFormation stack owns the group, as with eksctl, the labels are changed in that stack's template, so that its next update keeps them.

@@ -119,8 +119,8 @@ from ..module_utils._module import Task, run_module
 
 
 def provision_cluster(task: Task) -> Json:
-    site = target_site(task.aws, task.options)
-    spec = read_spec(site, task.options.get("spec"))
+    site = target_site(task.aws, task.options, check_keys=False)  # read_spec reports them with the rest
+    spec = read_spec(site, task.options)
     check_account(task.aws, task.options)
     return provision(task.run, site, spec)
 

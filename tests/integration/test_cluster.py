@@ -46,6 +46,7 @@ def test_all_refusals_come_in_one_message(run, box, given, make_cluster):
         ({"loging": ["api"]}, 'nearest valid one is "logging"'),
         ({"ip_family": "ipv6"}, "kubernetes_network_config.ip_family"),
         ({"kubernetes_network_config": {"ip_family": "ipv6"}}, "fixed at creation"),
+        ({"auto_mode": {"gateway_api_crds": False}}, "add enabled: true"),
         ({"auto_mode": {"node_pools": ["system"]}}, "node_role_arn"),
     ],
 )
@@ -174,3 +175,20 @@ def test_info(run, box, make_cluster):
     (group,) = run("eks_nodegroup_info", cluster_name="a")["nodegroups"]
     assert (group["labels"], group["health"]) == ({"myKey": "x"}, {"issues": []})
     assert sent(box, "CreateCluster") == []
+
+
+def test_update_that_does_not_show_yet_cannot_overturn_an_ok(run, box, make_cluster):
+    make_cluster(nodegroups=["web"])
+    run("eks_cluster", deletion_protection=True, wait=False, **SHOP)
+    assert "deletion protection" in run.fails("eks_cluster", state="absent", cascade=True, **SHOP)["msg"]
+    assert sent(box, "DeleteNodegroup") == []
+    run("eks_cluster", deletion_protection=False, wait=False, **SHOP)
+    assert run("eks_cluster", deletion_protection=True, **SHOP)["changed"]
+
+
+def test_write_that_was_lost_and_then_met_a_busy_cluster_is_sent_again(run, box, make_cluster):
+    make_cluster()
+    box.faults.add(Fault(operation="UpdateClusterConfig", error="ServerException"))
+    box.faults.add(Fault(operation="UpdateClusterConfig", error="ResourceInUseException", times=2))
+    result = run("eks_cluster", zonal_shift=True, **SHOP)
+    assert (result["zonal_shift_config"], len(result["steps"])) == ({"enabled": True}, 1)

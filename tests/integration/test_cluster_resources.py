@@ -47,3 +47,9 @@ def test_purged_core_addons_keep_running_and_omitted_lists_are_not_read(run, box
     run("eks_cluster_resources", addons=[], purge=["addons"], **SHOP)
     assert {request["addonName"] for request in sent(box, "DeleteAddon") if request["preserve"] in (True, "true")} == {"vpc-cni"}
     assert not [call for call in box.calls if "Nodegroup" in call.operation]
+
+
+def test_nothing_is_purged_while_the_replacement_is_degraded(run, box, make_cluster):
+    make_cluster(nodegroups=["old", "new"])
+    box.set_health("shop", [{"code": "AsgInstanceLaunchFailures", "message": "No capacity"}], nodegroup="new")
+    refuses(run, box, "eks_cluster_resources", {**SHOP, "nodegroups": [{"name": "new"}], "purge": ["nodegroups"]}, "No capacity")

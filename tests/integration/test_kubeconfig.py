@@ -240,7 +240,7 @@ def test_it_follows_a_cluster_that_the_same_task_creates(run, make_cluster, path
     site = Site(Aws({"region": REGION}), "shop")
     site.expected = {"name": "shop"}
     resource = Kubeconfig(site, {"context": "shop", "auth": "token", "write": write})
-    survey([node := Node(resource)])
+    survey(Run(gateway=site.aws, pacer=site.aws.pacer), [node := Node(resource)])
     assert (len(node.plan.steps), node.plan.missing, node.plan.refusals) == (1, [], [])
     cluster = make_cluster()
     carry_out(Run(gateway=site.aws, pacer=site.aws.pacer), [node])

@@ -48,11 +48,13 @@ def test_action_group_carries_connection_options(ansible, make_cluster):
     assert ansible.tasks([{"block": [info], "module_defaults": {"group/converge.eks.eks": {"region": "eu-west-1"}}}]).changed == 0
 
 
-def test_provision_and_destroy_keep_the_promises(run, box, spec):
+def test_provision_and_destroy_keep_the_promises(run, box, spec, tmp_path):
+    spec["kubeconfig"] = {"path": str(tmp_path / "config"), "context": "shop"}
     converges(run, box, "eks_provision", {"spec": spec})
     raised = converges(run, box, "eks_provision", {"spec": {**spec, "version": "1.34", "logging": ["api"]}})
     assert (raised["cluster"]["version"], raised["nodegroups"][0]["version"]) == ("1.34", "1.34")
     converges(run, box, "eks_destroy", {"spec": spec, "confirm": "shop"})
+    assert not yaml.safe_load((tmp_path / "config").read_text())["contexts"]
 
 
 @pytest.mark.parametrize(
@@ -76,3 +78,15 @@ def test_whole_spec_is_checked_before_the_first_write(run, box, spec, change, op
 def test_destroy_needs_the_name_again(run, box, make_cluster, confirm):
     make_cluster()
     refuses(run, box, "eks_destroy", {"cluster_name": "shop", "confirm": confirm}, "eks_confirm")
+
+
+def test_destroy_refuses_a_misspelt_spec(run, box, make_cluster):
+    make_cluster()
+    refuses(run, box, "eks_destroy", {"spec": {"name": "shop", "profle": "staging"}, "confirm": "shop"}, 'nearest valid one is "profile"')
+
+
+def test_undefined_variable_does_not_switch_a_guard_off(ansible, box, make_cluster):
+    make_cluster()
+    variables = {"eks_cluster_name": "shop", "eks_region": "eu-west-1", "eks_confirm": "shop", "eks_account_id": "{{ misspelt }}"}
+    assert "misspelt" in ansible.playbook("converge.eks.destroy", variables, succeeds=False).output
+    assert box.writes() == []

@@ -19,6 +19,12 @@ def find_subnets(aws: Aws, ids: list[str]) -> dict[str, Json]:
     return {subnet["SubnetId"]: subnet for subnet in found}
 
 
+def existing_subnets(aws: Aws, ids: list[str], missing: list[str]) -> dict[str, Json]:
+    found = find_subnets(aws, ids)
+    missing += [f"The subnet {subnet} does not exist in this account and region. Check subnets and region." for subnet in ids if subnet not in found]
+    return found
+
+
 def is_group_id(group: str) -> bool:
     return re.fullmatch(r"sg-[0-9a-f]+", group) is not None
 

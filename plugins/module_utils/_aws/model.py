@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import importlib.util
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 from .._engine.errors import Failure
 
 # The release whose EKS model has every option of this collection.
 COMPLETE_BOTOCORE = "1.45.8"
+# New image types appear too often to hold users to a list.
+_OPEN_ENUMERATIONS = ("amiType",)
 
 
 def require_botocore() -> None:
@@ -34,4 +37,19 @@ def request_problems(shape: Any, request: Any) -> list[str]:
     from botocore.validate import ParamValidator
 
     report: str = ParamValidator().validate(request, shape).generate_report()
-    return [upgrade_needed(line.partition(", must be one of")[0]) if line.startswith("Unknown parameter") else f"{line}." for line in report.splitlines()]
+    problems = [upgrade_needed(line.partition(", must be one of")[0]) if line.startswith("Unknown parameter") else f"{line}." for line in report.splitlines()]
+    return problems or list(_out_of_range(shape, request, ""))
+
+
+def _out_of_range(shape: Any, value: Any, name: str) -> Iterator[str]:
+    """botocore leaves enumerations and upper limits to the server, which would tell only after earlier writes."""
+    if shape.type_name == "structure":
+        for member, item in value.items():
+            yield from _out_of_range(shape.members[member], item, member)
+    elif shape.type_name == "list":
+        for item in value:
+            yield from _out_of_range(shape.member, item, name)
+    elif shape.type_name == "integer" and value > shape.metadata.get("max", value):
+        yield f"{name} is {value}, and can be {shape.metadata['max']} at most."
+    elif shape.type_name == "string" and shape.enum and value not in shape.enum and name not in _OPEN_ENUMERATIONS:
+        yield f'{name} is "{value}", and must be one of {", ".join(shape.enum)}. If AWS has added that value since, upgrade botocore.'

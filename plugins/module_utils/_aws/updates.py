@@ -14,6 +14,11 @@ from .session import Aws
 
 JOIN_MINUTES = 240
 
+_REMEDIES = {
+    "ConfigurationConflict": "To overwrite what is in the cluster, set resolve_conflicts to OVERWRITE.",
+    "PodEvictionFailure": "Relax the pod disruption budget that holds the pods, or allow eviction by force.",
+}
+
 
 @dataclass(frozen=True)
 class EksCall(Call):
@@ -45,7 +50,11 @@ def describe_problems(problems: Iterable[Json] | None) -> str:
 
 def health_note(resource: Json | None) -> str:
     issues = describe_problems(dig(resource, "health.issues"))
-    return f" Health issues: {issues}." if issues else ""
+    return f" Health issues: {issues}.{remedies(issues)}" if issues else ""
+
+
+def remedies(problems: str) -> str:
+    return "".join(f" {remedy}" for code, remedy in _REMEDIES.items() if f"{code}:" in problems)
 
 
 @dataclass(frozen=True)
@@ -102,7 +111,9 @@ class UpdateEnds:
         if update["status"] != "Successful":
             resource = next(iter(self.describe.find(gateway).values()), None) if self.describe else None
             code = next((error.get("errorCode") for error in update.get("errors") or ()), None)
-            raise Failure(f"update {update_id} ended as {update['status']}. {errors or 'EKS gave no reason'}.{health_note(resource)}", code=code)
+            raise Failure(
+                f"update {update_id} ended as {update['status']}. {errors or 'EKS gave no reason'}.{remedies(errors)}{health_note(resource)}", code=code
+            )
 
 
 @dataclass(frozen=True)

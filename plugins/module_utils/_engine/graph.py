@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from .errors import Failure, Refusal, as_one_message
 from .run import Executor, Run
-from .steps import Plan, Resource
+from .steps import Plan, Resource, Step
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -25,7 +25,10 @@ class Node:
     after: list[Node] = field(default_factory=list)
     # Nodes that name the same turn never run at the same time.
     turn: str | None = None
+    # Whether an empty plan is checked against its queue. That reads the resource's whole history, so long lists do without.
+    wary: bool = False
     have: Any = None
+    running: list[Step] = field(default_factory=list)
     plan: Plan = field(default_factory=Plan)
 
 
@@ -35,23 +38,25 @@ def in_parallel(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
 
 
 def converge_one(run: Run, resource: Resource) -> Any:
-    node = Node(resource)
+    node = Node(resource, wary=True)
     converge(run, [node])
     return node.have
 
 
 def converge(run: Run, nodes: Sequence[Node], *, concurrency: int = DEFAULT_CONCURRENCY) -> None:
     """Plan everything and refuse before the first write; then act. Each node is left with its last seen state."""
-    survey(nodes)
+    survey(run, nodes)
     run.admit([node.plan for node in nodes])
     carry_out(run, nodes, concurrency=concurrency)
 
 
-def survey(nodes: Sequence[Node]) -> None:
+def survey(run: Run, nodes: Sequence[Node]) -> None:
     def look(node: Node) -> None:
         try:
             node.have = node.resource.observe()
             node.plan = node.resource.plan(node.have)
+            if node.wary and node.plan.queue and not node.plan.steps:
+                node.running = node.plan.steps = node.plan.queue.running(run.gateway)
         except Refusal as refusal:
             node.plan = Plan(refusals=refusal.reasons)
 
@@ -99,7 +104,7 @@ class _Schedule:
                 self._done.add(node)
             elif len(self._running) < self._concurrency and not self._must_queue(node):
                 executor = Executor(self._run, node.resource, last_wait=self._run.wait or node in self._awaited or self._has_rival(node))
-                self._running[pool.submit(executor.converge)] = node
+                self._running[pool.submit(executor.converge, node.running)] = node
             else:
                 continue
             self._waiting.remove(node)

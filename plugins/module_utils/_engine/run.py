@@ -48,11 +48,14 @@ class Executor:
         self._resource = resource
         self._last_wait = last_wait
         self._sent: list[Write] = []
+        # As far as anyone can tell, these were written: a request that got no answer counts too.
+        self._reported: list[Write] = []
         self._queue_is_clear = False
         self.have: Any = None
 
-    def converge(self) -> Any:
-        """Return the live state as last seen."""
+    def converge(self, running: list[Step]) -> Any:
+        """Join what is known to be running, then act. Returns the live state as last seen."""
+        self._join(running)
         for _round in range(MOST_ROUNDS):
             if not self._run.pacer.persist(self._advance, despite=Outdated):
                 return self.have
@@ -97,7 +100,7 @@ class Executor:
         return bool(running)
 
     def _observe_only(self, step: Step) -> None:
-        if not self._sent:
+        if not self._reported:
             self._run.journal.record(self._resource.label, step)
         self._run.pacer.clock.sleep(SHORTEST_PAUSE)
         self._await(step, {})
@@ -107,8 +110,9 @@ class Executor:
             raise Timeout(f'wait_timeout ran out before "{step.summary}". Run the same command again to go on.')
         try:
             reply = self._send(step, report=step)
-        except Outdated:
-            if not step.fallback or step.write in self._sent:
+        except Outdated as setback:
+            is_busy = setback.patience is None
+            if not step.fallback or is_busy or step.write in self._reported:
                 raise
             self._fall_back(step, wait=wait)
             return
@@ -120,18 +124,18 @@ class Executor:
             self._await(detour, reply, wait=wait or number < len(step.fallback))
 
     def _send(self, step: Step, *, report: Step | None) -> Json:
-        write, token, written = step.write, str(uuid.uuid4()), False
+        write, token = step.write, str(uuid.uuid4())
         if write is None:
             return {}
 
         def attempt() -> Json:
-            nonlocal written
             try:
                 reply = write.send(self._run.gateway, token)
             except Unanswered:
-                written = True  # as far as anyone can tell; a later "already done" is then our own doing
+                self._report(write, report)
                 raise
-            written = True
+            self._report(write, report)
+            self._sent.append(write)
             return reply
 
         try:
@@ -140,11 +144,11 @@ class Executor:
             raise
         except Failure as failure:
             raise Failure(f"Could not {step.summary}: {failure}", code=failure.code) from failure
-        finally:
-            if written:
-                self._sent.append(write)
-                if report:
-                    self._run.journal.record(self._resource.label, report)
+
+    def _report(self, write: Write, step: Step | None) -> None:
+        if step and write not in self._reported:
+            self._run.journal.record(self._resource.label, step)
+        self._reported.append(write)
 
     def _await(self, step: Step, reply: Json, *, wait: bool = True) -> None:
         watched = step.wait

@@ -65,12 +65,15 @@ class Plan:
     warnings: list[str] = field(default_factory=list)
     # What an earlier task could still create: a warning in a preview, a refusal in a real run.
     missing: list[str] = field(default_factory=list)
+    # Work under way here may not show in the live state yet, and so could overturn an empty plan.
+    queue: Queue | None = None
 
     def extend(self, other: Plan) -> Plan:
         self.steps += other.steps
         self.refusals += other.refusals
         self.warnings += other.warnings
         self.missing += other.missing
+        self.queue = self.queue or other.queue
         return self
 
 

@@ -53,8 +53,8 @@ class Pacer:
                 return attempt()
             except despite as setback:
                 now = self.clock.now()
-                if type(setback) is not previous:
-                    previous, since = type(setback), now
+                if setback.__class__ is not previous:
+                    previous, since = setback.__class__, now
                 if setback.patience is not None and now - since >= setback.patience:
                     raise
                 left = started + minutes * 60 - now if self._timeout is None else self._started + self._timeout - now

@@ -70,7 +70,7 @@ def _tidy_section(options: Options, given: Mapping[str, Any], where: str, proble
         if str(key).startswith("_ansible_"):
             tidied[key] = value
         elif key not in by_name:
-            problems.append(_unknown(str(key), options, where))
+            problems.append(unknown_key(str(key), options, where))
         elif value is not None:
             tidied[key] = _tidy_value(by_name[key], value, f"{where}{key}", problems)
     return tidied
@@ -100,7 +100,11 @@ def _tidy_value(option: Json, value: Any, where: str, problems: list[str]) -> An
     return value
 
 
-def _unknown(key: str, options: Options, where: str) -> str:
+def is_option(key: str, options: Options) -> bool:
+    return any(key == name or key in option.get("aliases", ()) for name, option in options.items())
+
+
+def unknown_key(key: str, options: Options, where: str = "") -> str:
     nested = [path for path in _paths(options) if path.endswith(f".{key}")]
     nearest = difflib.get_close_matches(key, list(options), n=1, cutoff=0.8) or nested or difflib.get_close_matches(key, list(options), n=1, cutoff=0)
     return f'Unknown key "{where}{key}". The nearest valid one is "{where}{nearest[0]}".'
@@ -121,7 +125,7 @@ def check(options: Options, given: Mapping[str, Any], where: str) -> tuple[Json,
         part = {key: tidied[key] for key in (name, *option.get("aliases", ())) if key in tidied}
         if not part and not option.get("required") and "default" not in option:
             continue
-        result = ArgumentSpecValidator({name: option}).validate(part)  # type: ignore[no-untyped-call]
+        result = ArgumentSpecValidator({name: option}).validate(part)
         problems += [f"{where or 'The spec'}: {message.rstrip('.')}." for message in result.error_messages]
         if not result.error_messages:
             sound.update(stated({name: option}, result.validated_parameters))

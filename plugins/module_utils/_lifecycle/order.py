@@ -17,11 +17,13 @@ def arrange(contents: Contents, cluster: Node | None = None) -> dict[Child, Node
     """Removals come after everything else has succeeded, so a renamed node group is replaced without a gap."""
     nodes = {resource: Node(resource) for resource in (*contents.wanted, *contents.unwanted)}
     for resource in contents.wanted:
+        if isinstance(resource, Nodegroup):
+            resource.takes_over = any(isinstance(other, Nodegroup) for other in contents.purged)
         nodes[resource].after = [nodes[other] for other in contents.wanted if other is not resource and _needs(resource, other)]
         nodes[resource].after += [cluster] if cluster else []
     for resource in contents.unwanted:
         nodes[resource].after = [nodes[other] for other in contents.wanted] + ([cluster] if cluster else [])
-        nodes[resource].after += [nodes[other] for other in contents.unwanted if other is not resource and _needs(other, resource)]
+        nodes[resource].after += [nodes[user] for user in contents.unwanted if user is not resource and _needs(user, other=resource)]
     return nodes
 
 

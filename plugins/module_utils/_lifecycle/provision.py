@@ -18,7 +18,7 @@ def provision(run: Run, site: Site, spec: Spec) -> Json:
         for group in spec.contents.listed.get("nodegroups", ()):
             group.want["spec_version"] = spec.cluster.want["version"]
     find_purged(site, spec.contents, spec.options.get("purge", []))
-    cluster = Node(spec.cluster)
+    cluster = Node(spec.cluster, wary=True)
     contents = arrange(spec.contents, cluster)
     access = [Node(spec.kubeconfig, after=[cluster])] if spec.kubeconfig else []
     converge(run, [cluster, *contents.values(), *access], concurrency=spec.options.get("concurrency", DEFAULT_CONCURRENCY))

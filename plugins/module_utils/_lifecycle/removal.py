@@ -10,7 +10,7 @@ from .._resources.site import Site
 
 def removal_nodes(site: Site, *, cascade: bool, lift_protection: bool = False) -> list[Node]:
     """The cluster's own node comes last."""
-    protection = Node(Protection(site, lift=lift_protection))
+    protection = Node(Protection(site, lift=lift_protection), wary=True)
     names = dict(zip(BLOCKING_KINDS, in_parallel(lambda kind: kind.names(site.aws, site.name) if cascade and site.live() else [], BLOCKING_KINDS), strict=True))
     # A capability's controllers may need the nodes to clean up.
     capabilities = [Node(ChildRemoval(site, CAPABILITY, name), after=[protection]) for name in names.pop(CAPABILITY)]

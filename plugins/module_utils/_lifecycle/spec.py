@@ -10,8 +10,10 @@ from .._aws.credentials import CONNECTION
 from .._engine.errors import Refusal
 from .._engine.steps import Json
 from .._input.options import WAITING, Options, check, section, text
-from .._resources import cluster_fields, kubeconfig
 from .._resources.cluster import Cluster
+from .._resources.cluster_fields import SETTINGS
+from .._resources.kubeconfig import OPTIONS as KUBECONFIG
+from .._resources.kubeconfig import Kubeconfig
 from .._resources.site import Site
 from . import lists
 
@@ -21,10 +23,10 @@ T = TypeVar("T")
 SPEC: Options = {
     **CONNECTION,
     **WAITING,
-    **cluster_fields.SETTINGS,
+    **SETTINGS,
     **lists.OPTIONS,
     "state": text(),
-    "kubeconfig": section(**kubeconfig.OPTIONS),
+    "kubeconfig": section(**KUBECONFIG),
 }
 
 
@@ -33,10 +35,11 @@ class Spec:
     options: Json
     cluster: Cluster
     contents: lists.Contents
-    kubeconfig: kubeconfig.Kubeconfig | None
+    kubeconfig: Kubeconfig | None
 
 
-def read_spec(site: Site, given: Json | None) -> Spec:
+def read_spec(site: Site, task: Json) -> Spec:
+    given = task.get("spec")
     if given is None:
         raise Refusal(["No spec is given. Set eks_spec, for instance with -e @cluster.yml."])
     options, problems = check(SPEC, given, "")
@@ -50,9 +53,13 @@ def read_spec(site: Site, given: Json | None) -> Spec:
 
     if options.get("state", "present") != "present":
         problems.append("A spec describes a cluster that exists, so state can only be present. To remove the cluster, use converge.eks.destroy.")
-    cluster = attempt(lambda: Cluster(site, {key: value for key, value in options.items() if key in cluster_fields.SETTINGS}))
+    cluster = attempt(lambda: Cluster(site, {key: value for key, value in options.items() if key in SETTINGS}))
     contents = lists.read_contents(site, options, problems)
-    access = attempt(lambda: kubeconfig.Kubeconfig(site, options["kubeconfig"])) if "kubeconfig" in options else None
+    access = attempt(lambda: kubeconfig_of(site, task, options["kubeconfig"])) if "kubeconfig" in options else None
     if problems or cluster is None:
         raise Refusal(problems)
     return Spec(options, cluster, contents, access)
+
+
+def kubeconfig_of(site: Site, task: Json, options: Json) -> Kubeconfig:
+    return Kubeconfig(site, {**options, **({"profile": task["profile"]} if "profile" in task else {})})

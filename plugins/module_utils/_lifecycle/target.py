@@ -7,11 +7,13 @@ from typing import Any
 
 from .._aws.credentials import CONNECTION
 from .._aws.session import Aws
+from .._engine.compare import dig
 from .._engine.errors import Failure, Refusal
 from .._engine.steps import Json
 from .._input.documents import parse
-from .._input.options import WAITING, Options, is_blank, raw, text, tidy
+from .._input.options import WAITING, Options, is_blank, is_option, raw, text, tidy, unknown_key
 from .._resources.site import Site
+from .spec import SPEC
 
 TARGET: Options = {"spec": raw(), "cluster_name": text(), "connection": raw(), "account_id": text(), **WAITING}
 
@@ -28,7 +30,9 @@ def lift_settings(arguments: Json) -> Json:
         spec = _as_mapping(spec["eks_spec"], "The spec")
     for source, settings in (("eks_aws", connection), ("the spec", spec or {})):
         lifted = {_CANONICAL[key]: value for key, value in settings.items() if key in _CANONICAL and not is_blank(value)}
-        _must_agree("region", arguments.get("region"), lifted.get("region"), source)
+        for option in ("region", "profile", "endpoint_url"):
+            _must_agree(option, arguments.get(option), lifted.get(option), source)
+        _must_agree("role to assume", dig(arguments, "assume_role.role_arn"), dig(lifted, "assume_role.role_arn"), source)
         arguments.update(lifted)
     if spec is None:
         return arguments
@@ -49,9 +53,12 @@ def _must_agree(what: str, first: Any, second: Any, source: str) -> None:
         raise Failure(f'The {what} is given both as "{first}" and, in {source}, as "{second}". Make them agree, or give only one.')
 
 
-def target_site(aws: Aws, options: Json) -> Site:
+def target_site(aws: Aws, options: Json, *, check_keys: bool = True) -> Site:
     if "cluster_name" not in options:
         raise Refusal(["No cluster is named. Give eks_cluster_name, or an eks_spec with a name."])
+    # A misspelt region or profile would send the task to whatever the environment names.
+    if unknown := [unknown_key(str(key), SPEC) for key in options.get("spec", ()) if not is_option(key, SPEC)] if check_keys else []:
+        raise Refusal(unknown)
     return Site(aws, options["cluster_name"])
 
 

@@ -173,13 +173,15 @@ class Addon(Named):
             for found in seen.facts.get("associations", ())
         ]
         fallback = (ADDON.deletion(self.cluster, self.name, preserve=True), *leftovers, self._creation(seen, want))
-        step = self._creation(seen, want, summary=f"repair {self.title}, which is CREATE_FAILED", fallback=fallback)
-        hint = " To take over a self-managed copy, set resolve_conflicts to OVERWRITE." if "ConfigurationConflict" in health_note(live) else ""
-        return Plan(steps=[step], warnings=[f"The {self.title} was CREATE_FAILED.{health_note(live)}{hint}"])
+        step = self._creation(
+            seen, want, summary=f"repair {self.title}, which is CREATE_FAILED, deleting it with preserve first if EKS insists", fallback=fallback
+        )
+        return Plan(steps=[step], warnings=[f"The {self.title} was CREATE_FAILED.{health_note(live)}"])
 
     def _plan_recovery(self, seen: Seen, live: Json) -> Plan:
         plan = Plan(warnings=[f"The {self.title} was found DEGRADED.{health_note(live)}"])
         if not seen.want.get("allow_degraded"):
+            plan.warnings[0] += " A real run fails unless it recovers; allow_degraded accepts it."
             patience = RECOVERY if seen.facts.get("has compute") else RECOVERY_WITHOUT_COMPUTE
             wait = StatusSettles(ADDON.describe(self.cluster, self.name), ADDON.key, pending=(), lingering=(("DEGRADED", patience),))
             plan.steps.append(Step(action="wait", summary=f"see {self.title} become ACTIVE (allow_degraded accepts it as it is)", wait=wait))

@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from .._aws.tags import read_tags, too_many
 from .._aws.updates import StatusSettles, health_note
-from .._engine.compare import Field, changes_for, dig, fixed_refusals, put
+from .._engine.compare import Field, changes_for, dig, fixed_refusals, given, put
 from .._engine.steps import Change, Json, Plan, Step
 from .._input.values import snake_case
 from .kinds import Kind
@@ -177,6 +177,8 @@ class Named(Child):
         plan = super().plan(have)
         if have.facts.get("leaving"):
             plan.steps.insert(0, self.kind.settling(self.cluster, self.name, "DELETING"))
+        if self.present and have.live and self.kind.has_updates and given(self.fields, self.want):
+            plan.queue = self.kind.updates(self.cluster, self.name)
         return plan
 
     def delete(self, seen: Seen, live: Json) -> Plan:

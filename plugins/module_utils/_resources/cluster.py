@@ -5,8 +5,8 @@ from __future__ import annotations
 import copy
 
 from .._aws.arns import is_principal
-from .._aws.catalogue import default_version
-from .._aws.ec2 import find_subnets, group_ids, is_group_id
+from .._aws.catalogue import cluster_versions, default_version, support_status
+from .._aws.ec2 import existing_subnets, find_subnets, group_ids, is_group_id
 from .._aws.tags import CREATED_BY_US, plan_eks_tags, too_many
 from .._aws.updates import StatusSettles, Updates, eks, health_note
 from .._engine.compare import dig, fixed_refusals, given, overlay, put, request_for
@@ -52,6 +52,9 @@ class Cluster:
         self._resolve_network(seen)
         self._resolve_key(seen)
         seen.facts.update(cluster_version.gather(self.site.aws, seen.want, live))
+        if seen.want.get("support_type") == "STANDARD" and not (live and live_value(live, "support_type") == "STANDARD"):
+            minor = seen.want.get("version") or dig(live, "version")
+            seen.facts["support"] = support_status(cluster_versions(self.site.aws).get(minor, {}))
         if live and seen.want.get("authentication_mode") == "API" and live_value(live, "authentication_mode") == "API_AND_CONFIG_MAP":
             seen.facts.update(caller=str(self.site.aws.caller), caller_has_entry=self._caller_has_entry())
         return seen
@@ -66,10 +69,7 @@ class Cluster:
     def _resolve_network(self, seen: Seen) -> None:
         wanted, present = seen.want.get("subnets"), live_value(seen.live, "subnets") if seen.live else []
         if wanted and UNKNOWN not in wanted and set(wanted) != set(present):
-            subnets = seen.facts["subnets"] = find_subnets(self.site.aws, sorted({*wanted, *present}))
-            seen.missing += [
-                f"The subnet {subnet} does not exist in this account and region. Check subnets and region." for subnet in wanted if subnet not in subnets
-            ]
+            seen.facts["subnets"] = {**existing_subnets(self.site.aws, wanted, seen.missing), **find_subnets(self.site.aws, present)}
         groups = seen.want.get("security_groups", ())
         if not all(map(is_group_id, groups)):
             vpc_id = dig(seen.live, "resourcesVpcConfig.vpcId") or next((subnet["VpcId"] for subnet in seen.facts.get("subnets", {}).values()), None)
@@ -136,6 +136,7 @@ def _plan_changes(want: Json, live: Json, facts: Json) -> Plan:
     if "tags" in want and not given(FIELDS, want):
         return plan  # tags need no wait
     plan.steps += settling_steps(live)
+    plan.queue = Updates(live["name"]) if given(FIELDS, want) else None
     before, after = order(want)
     plan.steps += [step for kind in before for step in update_steps(kind, want, live)]
     plan.extend(cluster_version.plan_version(want, live, facts))

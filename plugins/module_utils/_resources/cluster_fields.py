@@ -7,12 +7,12 @@ import re
 from typing import Any
 
 from .._aws.tags import read_tags
-from .._engine.compare import FIXED, UNREADABLE, Field, as_set, dig
+from .._engine.compare import UNREADABLE, Field, as_set, dig
 from .._engine.errors import Refusal
 from .._engine.steps import Json
 from .._input.options import STATE, TAGS, Options, flag, number, section, sections, text, texts
-from .._input.values import camel, camel_case, snake_case
 from .._input.versions import read_minor
+from .fields import mirrored, mirrored_list, read_switch
 
 LOG_TYPES = ["api", "audit", "authenticator", "controllerManager", "scheduler"]
 AUTHENTICATION_MODES = ["CONFIG_MAP", "API_AND_CONFIG_MAP", "API"]
@@ -92,15 +92,6 @@ def networks(cidrs: list[str]) -> frozenset[Any]:
     return frozenset(ipaddress.ip_network(cidr, strict=False) for cidr in cidrs)
 
 
-def mirrored(option: str, change: str = FIXED, **more: Any) -> Field:
-    """A field whose option is the API's path in snake_case."""
-    return Field(option, camel(option), change, **more)
-
-
-def mirrored_list(option: str, change: str) -> Field:
-    return mirrored(option, change, meaning=as_set, absent=[], encode=camel_case, decode=snake_case)
-
-
 FIELDS = (
     Field("version", "version", "version"),
     Field("role_arn", "roleArn"),
@@ -164,7 +155,7 @@ def read_want(options: Json) -> Json:
     if "public_access_cidrs" in want:
         want["public_access_cidrs"] = _read_cidrs(want["public_access_cidrs"], public=want.get("endpoint_public_access"))
     if want.get("auto_mode"):
-        want["auto_mode"] = {"enabled": True, **want["auto_mode"]} if want["auto_mode"].get("enabled", True) else {"enabled": False}
+        want["auto_mode"] = read_switch(want["auto_mode"])
     return want
 
 

@@ -28,7 +28,7 @@ class Protection:
     def plan(self, have: Json | None) -> Plan:
         if have is None or have["status"] in ("DELETING", "FAILED"):
             return Plan()
-        plan = Plan(steps=settling_steps(have))
+        plan = Plan(steps=settling_steps(have), queue=Updates(have["name"]))
         if have.get("deletionProtection") and not self.lift:
             plan.refusals.append(f"Cluster {have['name']} has deletion protection. To delete it, first set deletion_protection to false with eks_cluster.")
         plan.steps += update_steps("protection", {"deletion_protection": False}, have)
@@ -55,11 +55,14 @@ class ClusterRemoval:
     def __init__(self, site: Site, *, cascade: bool) -> None:
         self.site = site
         self.cascade = cascade
+        self._has_looked = False
         self.label = f"cluster/{site.name}"
 
     def observe(self) -> Seen:
         seen = Seen(live=self.site.live(fresh=True))
-        if seen.live and seen.live["status"] != "DELETING" and not self.cascade:
+        # At first, the children of a cascade have nodes of their own. Any that are found later came meanwhile.
+        is_covered, self._has_looked = self.cascade and not self._has_looked, True
+        if seen.live and seen.live["status"] != "DELETING" and not is_covered:
             seen.facts = {
                 kind.label: {child[f"{kind.key}Name"]: child["status"] for child in kind.all(self.site.aws, self.site.name)} for kind in BLOCKING_KINDS
             }
@@ -76,7 +79,10 @@ class ClusterRemoval:
         for kind in BLOCKING_KINDS:
             statuses = have.facts.get(kind.label, {})
             plan.steps += [kind.settling(name, child, status) for child, status in statuses.items() if status == "DELETING"]
-            if staying := [child for child, status in statuses.items() if status != "DELETING"]:
+            staying = [child for child, status in statuses.items() if status != "DELETING"]
+            if self.cascade:
+                plan.steps += [kind.deletion(name, child) for child in staying]
+            elif staying:
                 plan.refusals.append(f"Cluster {name} still has the {kind.title} {shown(staying)}. Delete that first, or set cascade to delete it along.")
         write, changes = eks("DeleteCluster", name=name), (Change("state", "present", "absent"),)
         plan.steps.append(Step(action="delete", summary=f"delete cluster {name}", write=write, wait=gone, queue=Updates(name), changes=changes, minutes=75))

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from .._engine.compare import dig, shown
 from .._engine.steps import Json, Plan
 from .cluster_fields import AUTHENTICATION_MODES, live_value, networks, outcome
+from .fields import unasked_switch
 
 # What a new cluster has where its options say nothing.
 NEW_CLUSTER: Json = {
@@ -20,6 +21,8 @@ def review(want: Json, live: Json | None, facts: Json) -> Plan:
     before = live or NEW_CLUSTER
     refusals = [*_contradictions(want, before), *_subnet_problems(want, live, facts.get("subnets"))]
     refusals += _one_way_problems(want, live, facts) if live else _creation_problems(want)
+    if facts.get("support") == "EXTENDED_SUPPORT":
+        refusals.append("support_type cannot be STANDARD, as the version of the cluster has left standard support. Raise version, or keep EXTENDED.")
     return Plan(refusals=refusals, warnings=list(_warnings(want, before, is_new=live is None)))
 
 
@@ -61,6 +64,7 @@ def _one_way_problems(want: Json, live: Json, facts: Json) -> Iterator[str]:
     def moves(option: str) -> bool:
         return bool(outcome(want, live, option) != live_value(live, option))
 
+    yield from unasked_switch("auto_mode", want, is_on=live_value(live, "auto_mode.enabled"))
     mode_now, mode_then = live_value(live, "authentication_mode"), outcome(want, live, "authentication_mode")
     if AUTHENTICATION_MODES.index(mode_then) < AUTHENTICATION_MODES.index(mode_now):
         yield refusal("authentication_mode", "EKS only moves it forward. Leave the option out, or give the present value.")
@@ -113,6 +117,9 @@ def _warnings(want: Json, before: Json, *, is_new: bool) -> Iterator[str]:
     if not public and cidrs_move:
         yield "public_access_cidrs is not applied while endpoint_public_access is off. Give it again in the task that switches public access on."
     if outcome(want, before, "authentication_mode") == "API" != live_value(before, "authentication_mode"):
-        yield "authentication_mode API cuts off, for good, everyone who is mapped only in the aws-auth ConfigMap. That step needs the caller to have an access entry, or allow_lockout."
+        yield (
+            "authentication_mode API cuts off, for good, everyone who is mapped only in the aws-auth ConfigMap. "
+            "That step needs the caller to have an access entry, or allow_lockout."
+        )
     if dig(want, "auto_mode.enabled") is False and live_value(before, "auto_mode.enabled"):
         yield "Switching Auto Mode off terminates its instances and deletes its load balancers."

@@ -10,12 +10,11 @@ from .._engine.steps import Json, Step
 from .cluster_fields import AUTHENTICATION_MODES, FIELDS, live_value, outcome
 from .site import describe_cluster
 
-# An upgrade needs free addresses, and Auto Mode and remote networks need access entries.
-BEFORE_VERSION = ("subnets", "security groups")
+# The lock-out guard may stop the run between two authentication modes, and an upgrade needs free addresses.
+BEFORE_VERSION = ("authentication", "subnets", "security groups")
 AFTER_VERSION = (
     "support",
     "logging",
-    "authentication",
     "encryption",
     "egress",
     "auto mode",

@@ -80,7 +80,7 @@ def _nodegroup_problems(nodegroups: list[Json], route: list[str], want: Json) ->
         )
     al2 = [group["nodegroupName"] for group in nodegroups if is_al2(group.get("amiType"))]
     if al2 and minor_number(route[-1]) > minor_number(LAST_AL2_MINOR) and not want.get("force_upgrade"):
-        yield f"Amazon Linux 2 ends at {LAST_AL2_MINOR}, so the node groups {', '.join(al2)} could not follow to {route[-1]}. Replace them with AL2023 groups first."
+        yield f"Amazon Linux 2 ends at {LAST_AL2_MINOR}, so the node groups {', '.join(al2)} could not follow to {route[-1]}. Move to AL2023 first."
 
 
 def _judge_insights(insights: list[Json], want: Json) -> Plan:

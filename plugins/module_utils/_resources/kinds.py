@@ -18,6 +18,7 @@ class Kind:
     api: str  # as in DescribeNodegroup
     list_operation: str
     list_key: str
+    has_updates: bool = True
 
     @property
     def key(self) -> str:
@@ -82,5 +83,5 @@ class Kind:
 
 NODEGROUP = Kind("nodegroup", "node group", "Nodegroup", "ListNodegroups", "nodegroups")
 ADDON = Kind("addon", "add-on", "Addon", "ListAddons", "addons")
-FARGATE_PROFILE = Kind("fargate_profile", "Fargate profile", "FargateProfile", "ListFargateProfiles", "fargateProfileNames")
+FARGATE_PROFILE = Kind("fargate_profile", "Fargate profile", "FargateProfile", "ListFargateProfiles", "fargateProfileNames", has_updates=False)
 CAPABILITY = Kind("capability", "capability", "Capability", "ListCapabilities", "capabilities")

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from .._aws.catalogue import latest_release
-from .._aws.ec2 import find_template_version
+from .._aws.ec2 import existing_subnets, find_template_version
 from .._aws.tags import plan_eks_tags
 from .._aws.updates import eks, health_note
 from .._engine.compare import dig, request_for
 from .._engine.steps import Json, Plan, Step
+from .._input.versions import minor_number
 from .child import Named, Seen, creation_changes, with_tags
 from .kinds import NODEGROUP
 from .labels import observe_owner, plan_labels, read_request
@@ -18,7 +20,6 @@ from .nodegroup_fields import FIELDS, read_want
 from .nodegroup_roll import LATEST, image_problems, is_custom, plan_roll, release_minor, target_minor
 from .site import UNKNOWN, Site
 
-LONGEST_NAME = 63
 REPLACE = "Create a node group with a new name, then remove this one; in a spec, rename it and list nodegroups under purge."
 
 
@@ -31,6 +32,8 @@ class Nodegroup(Named):
     def __init__(self, site: Site, options: Json) -> None:
         super().__init__(site, options)
         self.labels = None
+        # Whether other groups go once this one is ready.
+        self.takes_over = False
         if self.present:
             self.want = read_want(self.want)
             if "labels" in options:
@@ -41,6 +44,8 @@ class Nodegroup(Named):
         self._resolve_template(seen)
         if live and "spec_version" in want and not is_custom(live):
             want.setdefault("version", release_minor(want.get("release_version"), live.get("amiType")) or want["spec_version"])
+        if live is None and want.get("subnets"):
+            seen.facts["subnets"] = existing_subnets(aws, want["subnets"], seen.missing)
         if live and self.labels:
             seen.facts["label owner"] = observe_owner(aws, self.labels, live)
         if live and want.get("release_version") == LATEST and not is_custom(live):
@@ -84,7 +89,7 @@ class Nodegroup(Named):
         want = {option: value for option, value in seen.want.items() if value not in ([], {})}
         want["subnets"] = want.get("subnets") or sorted(dig(seen.cluster, "resourcesVpcConfig.subnetIds") or [UNKNOWN])
         want["scaling_config"] = sizes_to_create(want.get("scaling_config", {}))
-        want["labels"] = (self.labels and self.labels.labels) or None
+        want["labels"] = self.labels.labels if self.labels and self.labels.labels else None
         if dig(want, "launch_template.id"):
             want["launch_template"] = {**want["launch_template"], "name": None}  # EKS takes only one of the two
         if dig(want, "warm_pool_config.enabled") is False:
@@ -100,13 +105,20 @@ class Nodegroup(Named):
     def _problems(self, seen: Seen) -> Iterator[str]:
         want, template = seen.want, seen.facts.get("template", {})
         cluster_minor = dig(seen.cluster, "version")
-        if len(self.name) > LONGEST_NAME:
-            yield f"The name of {self.title} is longer than {LONGEST_NAME} characters. Shorten it."
+        if not re.fullmatch(r"[0-9A-Za-z][-\w]{0,62}", self.name, re.ASCII):
+            yield f'The node group name "{self.name}" must be at most 63 letters, digits, hyphens and underscores, beginning with a letter or digit.'
+        vpc_id = dig(seen.cluster, "resourcesVpcConfig.vpcId")
+        if foreign := [subnet for subnet, found in seen.facts.get("subnets", {}).items() if vpc_id not in (None, found["VpcId"])]:
+            yield f"The subnets {', '.join(foreign)} of {self.title} are not in the VPC of the cluster, {vpc_id}. Choose subnets of that VPC."
+        if want.get("release_version") == LATEST and want.get("ami_type", "").startswith("WINDOWS"):
+            yield f"AWS publishes no newest release for {want['ami_type']}. Leave out release_version of {self.title}; a new group gets the newest."
         if template.get("InstanceType") and want.get("instance_types"):
             yield f"The instance type of {self.title} is set both in instance_types and in its launch template. Keep one."
         if not template.get("ImageId"):
             minor = want.get("version") or release_minor(want.get("release_version"), want.get("ami_type")) or cluster_minor
             yield from image_problems(want, want.get("ami_type"), minor, cluster_minor)
+            if minor and cluster_minor and minor_number(minor) < minor_number(cluster_minor):
+                yield f"EKS creates node groups at the version of the cluster, {cluster_minor}, but {self.title} asks for {minor}. Remove its pin."
         elif want.get("ami_type", "CUSTOM") != "CUSTOM" or "release_version" in want or want.get("version") not in (None, cluster_minor):
             yield f"The launch template of {self.title} has its own AMI, so ami_type, version and release_version do not apply. Leave them out."
 
@@ -126,6 +138,12 @@ class Nodegroup(Named):
         if dig(want, "launch_template.version") and not live.get("launchTemplate"):
             return plan
         return plan.extend(plan_roll(want, live, cluster_minor=dig(seen.cluster, "version"), latest=seen.facts.get("latest")))
+
+    def plan(self, have: Seen) -> Plan:
+        plan = super().plan(have)
+        if self.takes_over and dig(have.live, "status") == "DEGRADED" and not plan.steps:
+            plan.refusals.append(f"No node group is removed while {self.title} is DEGRADED.{health_note(have.live)} Mend it first.")
+        return plan
 
     def result(self, seen: Seen) -> Json:
         # community.aws has both shapes, and a message for a removal.

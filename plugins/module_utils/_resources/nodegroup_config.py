@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from .._aws.updates import eks
-from .._engine.compare import changes_for, differing, in_words, request_for
+from .._engine.compare import changes_for, differing, dig, in_words, request_for
 from .._engine.steps import Change, Json, Plan, Step
 from .._input.values import camel, snake_case
+from .fields import unasked_switch
 from .kinds import NODEGROUP
-from .nodegroup_fields import FIELDS, RIVALS
+from .nodegroup_fields import FIELDS, RIVALS, SWITCHED
 from .taints import taint_updates
 
 
-def sizes_to_create(given: Json) -> Json:
+def sizes_to_create(given: dict[str, int]) -> Json:
     """EKS wants all three sizes or none."""
     if not given:
         return {}
@@ -50,7 +51,9 @@ def plan_config(want: Json, live: Json) -> Plan:
         else:
             updates.insert(1, ({"taints": payload}, (change,)))
     steps = [_step(live, request, changes) for request, changes in updates if request]
-    return Plan(steps=steps, refusals=size_problems(live["nodegroupName"], {**live_sizes, **sizes}) if sizes else [])
+    refusals = size_problems(live["nodegroupName"], {**live_sizes, **sizes}) if sizes else []
+    refusals += [reason for option in SWITCHED for reason in unasked_switch(option, want, is_on=bool(dig(live, f"{camel(option)}.enabled")))]
+    return Plan(steps=steps, refusals=refusals)
 
 
 def _settings(kind: str, want: Json, live: Json) -> tuple[Json, tuple[Change, ...]]:

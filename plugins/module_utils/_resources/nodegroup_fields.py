@@ -10,7 +10,7 @@ from .._engine.errors import Refusal
 from .._engine.steps import Json
 from .._input.options import STATE, TAGS, Options, flag, mapping, number, section, sections, text, texts
 from .._input.versions import read_minor
-from .cluster_fields import mirrored, mirrored_list
+from .fields import mirrored, mirrored_list, read_switch
 from .taints import EFFECTS, read_taints
 
 OPTIONS: Options = {
@@ -83,6 +83,8 @@ FIELDS = (
     Field("taints", "taints", "taints"),
 )
 
+SWITCHED = ("node_repair_config", "warm_pool_config")
+
 # Pairs of which EKS takes only one, by section.
 RIVALS = (
     ("update_config", "max_unavailable", "max_unavailable_percentage"),
@@ -92,16 +94,14 @@ RIVALS = (
 
 
 def read_want(options: Json) -> Json:
-    want = dict(options)
+    want = {option: value for option, value in options.items() if value != [] or option == "taints"}
     if problems := list(_problems(want)):
         raise Refusal(f"Node group {want['name']}: {problem}" for problem in problems)
     if "version" in want:
         want["version"] = read_minor(want["version"])
     if "taints" in want:
         want["taints"] = read_taints(want["taints"])
-    for option in ("node_repair_config", "warm_pool_config"):
-        if want.get(option):
-            want[option] = {"enabled": True, **want[option]} if want[option].get("enabled", True) else {"enabled": False}
+    want.update({option: read_switch(want[option]) for option in SWITCHED if want.get(option)})
     if want.get("launch_template", {}).get("version", "").lower() in ("$latest", "latest", "$default", "default"):
         want["launch_template"] = {**want["launch_template"], "version": "$" + want["launch_template"]["version"].lstrip("$").capitalize()}
     return want

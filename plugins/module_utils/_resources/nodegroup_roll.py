@@ -73,7 +73,7 @@ def _steps(want: Json, live: Json, target: str, release: str | None, template: s
 def _rollback_problems(want: Json, start: str, target: str) -> Iterator[str]:
     back = minor_number(start) - minor_number(target)
     if back > 0 and not want.get("allow_rollback"):
-        yield f"Cannot change version of node group {want['name']} from {start} to {target}: that is lower. Correct version and release_version, or set allow_rollback."
+        yield f"Cannot change version of node group {want['name']} from {start} to {target}: that is lower. Correct the task, or set allow_rollback."
     elif back > 1:
         yield f"Cannot change version of node group {want['name']} from {start} to {target}: EKS goes back by one minor at most."
 

@@ -2,24 +2,20 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 
 from .._engine.errors import Refusal
 from .._engine.steps import Change, Json
+from .label_rules import KEY_RULE, WORD_RULE, is_key, is_value
 
 EFFECTS = {"NoSchedule": "NO_SCHEDULE", "NoExecute": "NO_EXECUTE", "PreferNoSchedule": "PREFER_NO_SCHEDULE"}
 MOST_TAINTS = 50
 
-_WORD = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
-_KEY = re.compile(rf"([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?{_WORD}")
-
 
 def read_taints(given: list[Json]) -> list[Json]:
     taints = [_plain({**taint, "effect": EFFECTS.get(taint["effect"], taint["effect"])}) for taint in given]
-    rule = "at most 63 letters, digits, '-', '_' or '.', beginning and ending with a letter or digit"
-    problems = [f'The taint key "{taint["key"]}" must be {rule}, after an optional DNS prefix.' for taint in taints if not _KEY.fullmatch(taint["key"])]
-    problems += [f'The value of the taint "{taint["key"]}" must be {rule}.' for taint in taints if not re.fullmatch(_WORD, taint.get("value", "x"))]
+    problems = [f'The taint key "{taint["key"]}" must be {KEY_RULE}.' for taint in taints if not is_key(taint["key"])]
+    problems += [f'The value of the taint "{taint["key"]}" must be {WORD_RULE}.' for taint in taints if "value" in taint and not is_value(taint["value"])]
     problems += [
         f'The taint "{key}" is given twice with the effect {effect}. Keep one.' for (key, effect), count in Counter(map(_identity, taints)).items() if count > 1
     ]

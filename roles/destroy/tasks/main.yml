@@ -3,10 +3,10 @@
   converge.eks.eks_destroy:
     spec: "{{ destroy_spec }}"
     cluster_name: "{{ destroy_cluster_name }}"
-    region: "{{ destroy_region | default(omit, true) }}"
+    region: "{{ destroy_region or omit }}"
     connection: "{{ destroy_aws }}"
     account_id: "{{ destroy_account_id }}"
-    wait_timeout: "{{ destroy_wait_timeout | default(omit, true) }}"
+    wait_timeout: "{{ destroy_wait_timeout or omit }}"
     confirm: "{{ destroy_confirm }}"
   register: destroy_result
 

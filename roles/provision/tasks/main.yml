@@ -3,10 +3,10 @@
   converge.eks.eks_provision:
     spec: "{{ provision_spec }}"
     cluster_name: "{{ provision_cluster_name }}"
-    region: "{{ provision_region | default(omit, true) }}"
+    region: "{{ provision_region or omit }}"
     connection: "{{ provision_aws }}"
     account_id: "{{ provision_account_id }}"
-    wait_timeout: "{{ provision_wait_timeout | default(omit, true) }}"
+    wait_timeout: "{{ provision_wait_timeout or omit }}"
   register: provision_result
 
 - name: Show the steps
