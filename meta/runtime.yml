@@ -2,15 +2,22 @@
 requires_ansible: ">=2.16.0"
 action_groups:
   eks:
+    - eks_access_entry
     - eks_addon
     - eks_addon_info
+    - eks_capability
     - eks_cluster
     - eks_cluster_info
     - eks_cluster_resources
     - eks_destroy
+    - eks_fargate_profile
+    - eks_iam_role
+    - eks_identity_provider
     - eks_kubeconfig
+    - eks_network
     - eks_nodegroup
     - eks_nodegroup_info
     - eks_nodegroup_labels
+    - eks_pod_identity_association
     - eks_provision
     - eks_update_info

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from .._aws.arns import is_arn
 from .._aws.calls import Call
 from .._aws.model import shape_at, upgrade_needed
+from .._aws.ownership import Ownership
 from .._aws.session import Aws
 from .._engine.compare import Field, given, overlay
 from .._engine.errors import Failure, Refusal
@@ -30,6 +31,10 @@ class Site:
         self.assumed: Json = {}
         # The roles that this task makes, by name, with their paths.
         self.expected_roles: dict[str, str] = {}
+
+    @property
+    def ownership(self) -> Ownership:
+        return Ownership(self.name, self.aws.region)
 
     def live(self, *, fresh: bool = False) -> Json | None:
         key = ("cluster", self.name)

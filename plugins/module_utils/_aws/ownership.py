@@ -1,0 +1,38 @@
+"""The tags and names of what is made for a cluster.
+
+They are a stored format: destroy finds roles and stacks by them, whichever release made those. Never change them.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from .tags import CREATED_BY_US, OUR_PREFIX, Tags
+
+CLUSTER_TAG = f"{OUR_PREFIX}cluster"
+REGION_TAG = f"{OUR_PREFIX}region"
+# Marks a role that provision made because the spec named none.
+PURPOSE_TAG = f"{OUR_PREFIX}purpose"
+
+_READABLE_PART = 32
+
+
+@dataclass(frozen=True)
+class Ownership:
+    cluster: str
+    region: str
+
+    @property
+    def tags(self) -> Tags:
+        return {**CREATED_BY_US, CLUSTER_TAG: self.cluster, REGION_TAG: self.region}
+
+    def owns(self, tags: Mapping[str, str]) -> bool:
+        return self.tags.items() <= tags.items()
+
+    def name(self, purpose: str) -> str:
+        """Valid for a role and for a stack. The hash tells apart regions, and names that differ only in case or past the cut."""
+        digest = hashlib.sha256(f"{self.region}/{self.cluster}".encode()).hexdigest()[:8]
+        return f"eks-{re.sub(r'[^A-Za-z0-9]', '-', self.cluster[:_READABLE_PART])}-{purpose}-{digest}"
