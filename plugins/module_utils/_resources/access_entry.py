@@ -1,0 +1,199 @@
+"""An access entry, with its access policies."""
+
+from __future__ import annotations
+
+from .._aws.arns import Arn, is_arn, is_principal, last_part
+from .._aws.tags import plan_eks_tags
+from .._aws.updates import eks
+from .._engine.compare import Field, as_set, changes_for, differing, dig, in_words, request_for
+from .._engine.errors import Refusal
+from .._engine.steps import Change, Json, Plan, Step
+from .._input.options import STATE, TAGS, Options, flag, text, texts
+from . import access_rules as rules
+from .access_origin import describe_entry, entries_made_by_people, principals, takes_entries
+from .access_policies import CLUSTER_ADMIN, Grants, admin_losses, is_cluster_admin, live_grants, policy_arn, policy_steps, read_policies, unknown_policies
+from .access_rules import STANDARD
+from .child import Child, Seen, creation_changes, with_tags
+from .site import UNKNOWN, Site
+
+TYPES = [STANDARD, "EC2", "EC2_LINUX", "EC2_WINDOWS", "FARGATE_LINUX", "HYBRID_LINUX", "HYPERPOD_LINUX"]
+
+OPTIONS: Options = {
+    "principal_arn": text(required=True),
+    **STATE,
+    "type": text(choices=TYPES),
+    "username": text(),
+    "kubernetes_groups": texts(),
+    "access_policies": {"type": "list", "elements": "dict"},
+    "purge_access_policies": flag(default=True),
+    "allow_lockout": flag(default=False),
+    **TAGS,
+}
+
+FIELDS = (
+    Field("type", "type", absent=STANDARD),
+    Field("username", "username", "update"),
+    Field("kubernetes_groups", "kubernetesGroups", "update", as_set, [], encode=lambda groups: sorted(set(groups))),
+)
+
+
+def _identity(principal: str) -> str:
+    """IAM names are unique in an account, whatever their path and case."""
+    arn = Arn.parse(principal)
+    return f"{arn.account}/{arn.resource.partition('/')[0]}/{last_part(arn.resource)}".lower()
+
+
+class AccessEntry(Child):
+    fields = FIELDS
+    create_operation = "CreateAccessEntry"
+    roles = ("principal_arn",)
+
+    def __init__(self, site: Site, options: Json) -> None:
+        super().__init__(site, options)
+        self.principal: str = options["principal_arn"]
+        problems = rules.principal_problems(self.principal)
+        try:
+            self.policies = read_policies(options["access_policies"]) if self.present and "access_policies" in options else None
+        except Refusal as refusal:
+            problems += refusal.reasons
+        if problems:
+            raise Refusal(problems)
+
+    @classmethod
+    def to_purge(cls, site: Site) -> list[Json]:
+        found = (entry["principalArn"] for entry in entries_made_by_people(site))
+        return [{"principal_arn": principal} for principal in found if not is_principal(site.aws.caller, principal)]
+
+    @property
+    def label(self) -> str:
+        return f"access_entry/{self._identity}"
+
+    @property
+    def title(self) -> str:
+        return f"access entry of {self.principal}"
+
+    @property
+    def _identity(self) -> str:
+        return _identity(self.principal if is_arn(self.principal) else f"arn::iam::{self.site.aws.caller.account}:role/{self.principal}")
+
+    def role_names(self) -> list[str]:
+        return [self.principal] if not is_arn(self.principal) or ":role/" in self.principal else []
+
+    def find(self, cluster: Json) -> Json | None:
+        principal = self._find_principal() if takes_entries(cluster) else None
+        entry = describe_entry(self.site, principal) if principal else None
+        if entry is None:
+            return None
+        policies = self.site.aws.collect("eks", "ListAssociatedAccessPolicies", "associatedAccessPolicies", **self._address(entry["principalArn"]))
+        return {**entry, "accessPolicies": sorted(policies, key=lambda policy: policy["policyArn"])}
+
+    def _find_principal(self) -> str | None:
+        if self.present or is_arn(self.principal):
+            return self.site.role_arn(self.principal, [])
+        # The role may be gone already, and with it the way to learn its path.
+        return next((principal for principal in principals(self.site) if _identity(principal) == self._identity), None)
+
+    def _address(self, principal: str) -> Json:
+        return {"clusterName": self.cluster, "principalArn": principal}
+
+    def observe(self) -> Seen:
+        seen = super().observe()
+        if seen.cluster and self.site.live() is None:
+            seen.live = self._creators_entry(seen.cluster)
+        aws, (before, after) = self.site.aws, self._grants(seen)
+        if after.keys() - before.keys():
+            offered = aws.remember("access policies", lambda: aws.collect("eks", "ListAccessPolicies", "accessPolicies"))
+            seen.facts["offered"] = [policy["arn"] for policy in offered]
+        if seen.live and not self.want.get("allow_lockout") and self._losses(seen, seen.live):
+            seen.facts["is own"] = is_principal(aws.caller, seen.live["principalArn"])
+        return seen
+
+    def _creators_entry(self, cluster: Json) -> Json | None:
+        """The entry that EKS will make for the caller, along with the cluster that this task creates."""
+        caller, principal = self.site.aws.caller, self.site.role_arn(self.principal, [])
+        if not takes_entries(cluster) or dig(cluster, "accessConfig.bootstrapClusterCreatorAdminPermissions") is False or not is_principal(caller, principal):
+            return None
+        admin = {"policyArn": policy_arn(CLUSTER_ADMIN, caller.partition), "accessScope": {"type": "cluster"}}
+        session = f"arn:{caller.partition}:sts::{caller.account}:assumed-role/{last_part(principal)}/{{{{SessionName}}}}"
+        username = session if ":role/" in principal else principal
+        return {**self._address(principal), "accessEntryArn": UNKNOWN, "type": STANDARD, "username": username, "accessPolicies": [admin]}
+
+    def _grants(self, seen: Seen) -> tuple[Grants, Grants]:
+        """The policies as they are, and as they will be."""
+        before = live_grants(dig(seen.live, "accessPolicies") or [])
+        if self.policies is None:
+            return before, before
+        partition = Arn.parse(seen.want["principal_arn"]).partition
+        wanted = {policy_arn(policy, partition): scope for policy, scope in self.policies.items()}
+        return before, wanted if self.want.get("purge_access_policies", True) else {**before, **wanted}
+
+    def _losses(self, seen: Seen, live: Json) -> list[str]:
+        """What may cost the principal its admin access. Kubernetes may bind any role to a group or a username."""
+        if not self.present:
+            return ["delete the entry"]
+        before, after = self._grants(seen)
+        if is_cluster_admin(after):
+            return []
+        groups = live.get("kubernetesGroups") or []
+        losses = [f"remove the group {group}" for group in sorted(groups) if group not in self.want.get("kubernetes_groups", groups)]
+        is_renamed = self.want.get("username") not in (None, live.get("username"))
+        return admin_losses(before, after) + losses + (["change the username"] if is_renamed else [])
+
+    def plan(self, have: Seen) -> Plan:
+        plan = super().plan(have)
+        if self.present and have.cluster and not takes_entries(have.cluster):
+            plan.missing.append(f"Cluster {self.cluster} has authentication_mode CONFIG_MAP, which takes no access entries. Set it to API_AND_CONFIG_MAP.")
+        if plan.steps:
+            plan.refusals += rules.linked_role_problems(dig(have.live, "principalArn") or have.want["principal_arn"])
+        if have.live and have.facts.get("is own"):
+            losses = " and ".join(self._losses(have, have.live))
+            plan.refusals.append(f"The {self.title} is the caller's own, and to {losses} may lock the caller out of Kubernetes. To go on, set allow_lockout.")
+        return plan
+
+    def create(self, seen: Seen) -> Plan:
+        principal, entry_type = seen.want["principal_arn"], seen.want.get("type", STANDARD)
+        want = {option: value for option, value in seen.want.items() if value}
+        step = Step(
+            action="create",
+            summary=f"create the {self.title}",
+            write=eks("CreateAccessEntry", **self._address(principal), **with_tags(request_for(FIELDS, want), want)),
+            changes=creation_changes(FIELDS, want),
+        )
+        gains, _none = policy_steps(self._address(principal), *self._grants(seen))
+        refusals = rules.node_principal_problems(entry_type, principal, seen.cluster) + self._review(seen, entry_type, want)
+        return Plan(steps=[step, *gains], refusals=refusals)
+
+    def update(self, seen: Seen, live: Json) -> Plan:
+        changes = changes_for(differing(FIELDS, seen.want, live, "update"), seen.want, live)
+        settings = {change.option: change.after for change in changes}
+        plan = plan_eks_tags(seen.want, live.get("tags"), live["accessEntryArn"])
+        plan.refusals += self.fixed(seen.want, live, "Leave the option out, or remove the entry and create it again.")
+        plan.refusals += self._review(seen, live["type"], settings)
+        gains, losses = policy_steps(self._address(live["principalArn"]), *self._grants(seen))
+        plan.steps += [*gains, *([self._update_step(live, changes)] if changes else []), *losses]
+        return plan
+
+    def _update_step(self, live: Json, changes: tuple[Change, ...]) -> Step:
+        """EKS resets what an update leaves out, so both settings are always sent."""
+        settings = {field.option: field.live(live) for field in FIELDS if field.change == "update"} | {change.option: change.after for change in changes}
+        return Step(
+            action="update",
+            summary=f"change {in_words(changes)}",
+            write=eks("UpdateAccessEntry", **self._address(live["principalArn"]), **request_for(FIELDS, settings)),
+            changes=changes,
+        )
+
+    def _review(self, seen: Seen, entry_type: str, settings: Json) -> list[str]:
+        before, after = self._grants(seen)
+        new = sorted(after.keys() - before.keys())
+        return rules.setting_problems(entry_type, self.title, settings, new) + unknown_policies(new, seen.facts.get("offered", ()))
+
+    def delete(self, seen: Seen, live: Json) -> Plan:
+        step = Step(
+            action="delete",
+            summary=f"delete the {self.title}",
+            write=eks("DeleteAccessEntry", **self._address(live["principalArn"])),
+            changes=(Change("state", "present", "absent"),),
+        )
+        warning = f"The {self.title} is of type {live['type']}. Nodes that still run as that role lose their access to the cluster."
+        return Plan(steps=[step], warnings=[warning] if live["type"] != STANDARD else [])

@@ -1,0 +1,200 @@
+"""A pod identity association."""
+
+from __future__ import annotations
+
+import json
+import re
+
+from .._aws.arns import Arn, is_arn, last_part
+from .._aws.policies import policy_meaning, read_policy
+from .._aws.tags import plan_eks_tags
+from .._aws.updates import eks
+from .._engine.compare import Field, changes_for, differing, dig, put, request_for
+from .._engine.errors import Refusal
+from .._engine.steps import Change, Json, Plan, Step
+from .._input.options import STATE, TAGS, Options, flag, raw, section, text
+from .._input.values import cleared
+from .child import Child, Seen, creation_changes, with_tags
+from .fields import mirrored, read_switch, unasked_switch
+from .site import STARTING, Site
+
+WORKLOAD = "workload_identity_config"
+WORKLOAD_ARNS = (f"{WORKLOAD}.template_arn", f"{WORKLOAD}.provider_arn")
+
+OPTIONS: Options = {
+    "namespace": text(required=True),
+    "service_account": text(required=True),
+    **STATE,
+    "role_arn": text(),
+    "target_role_arn": text(),
+    "disable_session_tags": flag(),
+    "policy": raw(),
+    WORKLOAD: section(enabled=flag(), template_arn=text(), provider_arn=text()),
+    **TAGS,
+}
+
+
+def _policy_text(document: Json) -> str:
+    return json.dumps(document, separators=(",", ":")) if document else ""
+
+
+FIELDS = (
+    mirrored("role_arn", "update"),
+    mirrored("target_role_arn", "update", absent=""),
+    mirrored("disable_session_tags", "update", absent=False),
+    mirrored("policy", "update", meaning=policy_meaning, absent={}, encode=_policy_text, decode=lambda stored: json.loads(stored or "{}")),
+    mirrored(f"{WORKLOAD}.enabled", "update", absent=False),
+    *(mirrored(option, "update") for option in WORKLOAD_ARNS),
+)
+
+_LABEL = r"[a-z0-9]([a-z0-9-]*[a-z0-9])?"
+# The pattern and the greatest length that Kubernetes allows.
+_NAMES = {"namespace": (_LABEL, 63), "service_account": (rf"{_LABEL}(\.{_LABEL})*", 253)}
+
+
+def summaries(site: Site) -> list[Json]:
+    """The cluster's associations as they were at this task's first look."""
+    return site.aws.remember(("pod identity associations", site.name), lambda: _list(site))
+
+
+def _list(site: Site, **filters: str) -> list[Json]:
+    return site.aws.collect("eks", "ListPodIdentityAssociations", "associations", clusterName=site.name, **filters)
+
+
+def _name_problems(options: Json) -> list[str]:
+    return [
+        f'{option} "{options[option]}" is not a Kubernetes name. Use at most {longest} lower-case letters, digits and "-"; there are no wildcards.'
+        for option, (pattern, longest) in _NAMES.items()
+        if len(options[option]) > longest or not re.fullmatch(pattern, options[option])
+    ]
+
+
+def _read_settings(options: Json) -> Json:
+    want: Json = {}
+    if "target_role_arn" in options:
+        want["target_role_arn"] = cleared(options["target_role_arn"])
+    if (policy := options.get("policy")) is not None:
+        want["policy"] = {} if isinstance(policy, str) and not cleared(policy) else read_policy(policy, "policy")
+    if options.get(WORKLOAD):
+        want[WORKLOAD] = read_switch(options[WORKLOAD])
+    return want
+
+
+class PodIdentityAssociation(Child):
+    fields = FIELDS
+    create_operation = "CreatePodIdentityAssociation"
+    roles = ("role_arn", "target_role_arn")
+
+    def __init__(self, site: Site, options: Json) -> None:
+        super().__init__(site, options)
+        self.key = {"namespace": options["namespace"], "serviceAccount": options["service_account"]}
+        self.name = "/".join(self.key.values())
+        self._has_looked = False
+        self._id: str | None = None
+        if self.present:
+            if problems := _name_problems(options):
+                raise Refusal(problems)
+            self.want.update(_read_settings(options))
+
+    @classmethod
+    def to_purge(cls, site: Site) -> list[Json]:
+        cluster = site.live()
+        found = summaries(site) if cluster and cluster["status"] not in STARTING else []
+        return [{"namespace": each["namespace"], "service_account": each["serviceAccount"]} for each in found if not each.get("ownerArn")]
+
+    @property
+    def label(self) -> str:
+        return f"pod_identity_association/{self.name}"
+
+    @property
+    def title(self) -> str:
+        return f"pod identity association {self.name}"
+
+    def find(self, cluster: Json) -> Json | None:
+        """The shared list serves the first look only: any later one may follow a write."""
+        if self._id and (live := self._describe()):
+            return live
+        listed = _list(self.site, **self.key) if self._has_looked else summaries(self.site)
+        self._has_looked = True
+        self._id = next((each["associationId"] for each in listed if self.key.items() <= each.items()), None)
+        return self._describe() if self._id else None
+
+    def _describe(self) -> Json | None:
+        return self.site.aws.find("eks", "DescribePodIdentityAssociation", clusterName=self.cluster, associationId=self._id).get("association")
+
+    def plan(self, have: Seen) -> Plan:
+        plan = super().plan(have)
+        if plan.steps and (owner := dig(have.live, "ownerArn")):
+            addon = owner.split("/")[2] if owner.count("/") > 2 else last_part(owner)
+            return Plan(refusals=[f"The {self.title} belongs to the add-on {addon}. Change it through that add-on's pod_identity_associations."])
+        return plan
+
+    def create(self, seen: Seen) -> Plan:
+        if lacking := self.needed_to_create(seen.want, "role_arn"):
+            return Plan(refusals=lacking)
+        want = {option: value for option, value in seen.want.items() if value and value != {"enabled": False}}
+        step = Step(
+            action="create",
+            summary=f"create {self.title}",
+            write=eks("CreatePodIdentityAssociation", clusterName=self.cluster, **self.key, **with_tags(request_for(FIELDS, want), want)),
+            changes=creation_changes(FIELDS, want),
+        )
+        return Plan(steps=[step], refusals=self._review(_outcome(want, {}), seen.cluster))
+
+    def update(self, seen: Seen, live: Json) -> Plan:
+        plan = plan_eks_tags(seen.want, live.get("tags"), live["associationArn"])
+        if fields := differing(FIELDS, seen.want, live):
+            outcome = _outcome(seen.want, live)
+            plan.refusals += unasked_switch(WORKLOAD, seen.want, is_on=bool(dig(live, "workloadIdentityConfig.enabled"))) + self._review(outcome, seen.cluster)
+            step = Step(
+                action="update",
+                summary=f"change {', '.join(field.option for field in fields)} of {self.title}",
+                write=eks("UpdatePodIdentityAssociation", **self._address(live), **request_for(_to_send(fields, outcome), outcome)),
+                changes=changes_for(fields, seen.want, live),
+            )
+            plan.steps.append(step)
+        return plan
+
+    def _review(self, outcome: Json, cluster: Json | None) -> list[str]:
+        problems = _role_problems(outcome, dig(cluster, "arn"))
+        if outcome["policy"] and not outcome["disable_session_tags"]:
+            problems.append(f"The {self.title} can have a policy only without session tags. Set disable_session_tags to true, or policy to none.")
+        if dig(outcome, f"{WORKLOAD}.enabled"):
+            if outcome["target_role_arn"]:
+                problems.append(f"The {self.title} cannot have both workload identity and a target role. Switch the one off, or set target_role_arn to none.")
+            problems += [f"Workload identity needs {option}. Add it." for option in WORKLOAD_ARNS if not dig(outcome, option)]
+        return problems
+
+    def _address(self, live: Json) -> Json:
+        return {"clusterName": self.cluster, "associationId": live["associationId"]}
+
+    def delete(self, seen: Seen, live: Json) -> Plan:
+        write = eks("DeletePodIdentityAssociation", **self._address(live))
+        return Plan(steps=[Step(action="delete", summary=f"delete {self.title}", write=write, changes=(Change("state", "present", "absent"),))])
+
+
+def _outcome(want: Json, live: Json) -> Json:
+    """Every setting as it will be."""
+    outcome: Json = {}
+    for field in FIELDS:
+        wanted = dig(want, field.option)
+        put(outcome, field.option, field.live(live) if wanted is None else wanted)
+    return outcome
+
+
+def _to_send(changed: list[Field], outcome: Json) -> list[Field]:
+    """EKS judges some settings in pairs. Restrictions that stay are sent again too, so that no update can lift them."""
+    options = {field.option for field in changed}
+    if options.intersection(WORKLOAD_ARNS):
+        options.update(WORKLOAD_ARNS)
+    options.update(option for option in ("policy", "disable_session_tags") if outcome[option])
+    return [field for field in FIELDS if field.option in options]
+
+
+def _role_problems(outcome: Json, cluster_arn: str | None) -> list[str]:
+    roles = {option: outcome[option] for option in PodIdentityAssociation.roles if outcome[option]}
+    if unfit := [option for option, role in roles.items() if not re.fullmatch(r"arn:[a-z-]+:iam::\d{12}:role/\S+", role)]:
+        return [f'{option} "{roles[option]}" is not an IAM role. Give its name, or an ARN like arn:aws:iam::111122223333:role/name.' for option in unfit]
+    if cluster_arn and is_arn(cluster_arn) and Arn.parse(roles["role_arn"]).account != Arn.parse(cluster_arn).account:
+        return [f"role_arn {roles['role_arn']} is not in the cluster's account. Give a role that is, and the other as target_role_arn."]
+    return []
