@@ -1,0 +1,178 @@
+"""A Fargate profile: immutable apart from its tags, and created or deleted one at a time."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from .._aws.ec2 import existing_subnets, filters, find_subnets
+from .._aws.session import Aws
+from .._aws.tags import plan_eks_tags
+from .._aws.updates import eks, health_note
+from .._engine.compare import Field, as_set, dig, request_for, shown
+from .._engine.errors import Refusal
+from .._engine.steps import Json, Plan, Step
+from .._input.options import STATE, TAGS, Options, mapping, sections, text, texts
+from .._input.values import string_map
+from .child import Named, Seen, creation_changes, with_tags
+from .kinds import FARGATE_PROFILE
+from .rivals import StatusEnds
+from .site import UNKNOWN, Site
+
+MOST_SELECTORS = 5
+BUSY = ("CREATING", "DELETING")
+REPLACE = "To replace it without a gap, create a profile under a new name, then remove this one."
+
+OPTIONS: Options = {
+    "name": text(required=True, aliases=["fargate_profile_name"]),
+    **STATE,
+    "role_arn": text(aliases=["pod_execution_role_arn"]),
+    "subnets": texts(),
+    "selectors": sections(namespace=text(required=True), labels=mapping()),
+    **TAGS,
+}
+
+
+def _selected(selectors: list[Json]) -> frozenset[object]:
+    """A label with an empty value still narrows a selector."""
+    return frozenset((selector.get("namespace"), frozenset((selector.get("labels") or {}).items())) for selector in selectors)
+
+
+FIELDS = (
+    Field("role_arn", "podExecutionRoleArn"),
+    Field("subnets", "subnets", meaning=as_set, absent=[]),
+    Field("selectors", "selectors", meaning=_selected, absent=[]),
+)
+
+
+@dataclass(frozen=True)
+class FargateTurns:
+    """The queue of a cluster's profiles. Whoever loses a race for the turn is told ResourceInUseException, and comes back here."""
+
+    cluster: str
+
+    def running(self, gateway: Aws) -> list[Step]:
+        busy = [profile for profile in FARGATE_PROFILE.all(gateway, self.cluster) if profile["status"] in BUSY]
+        return [self._waiting(profile["fargateProfileName"], profile["status"]) for profile in busy]
+
+    def _waiting(self, name: str, status: str) -> Step:
+        wait = StatusEnds(FARGATE_PROFILE.describe(self.cluster, name), FARGATE_PROFILE.key, status)
+        return replace(FARGATE_PROFILE.settling(self.cluster, name, status), wait=wait)
+
+
+def taking_turns(plan: Plan, cluster: str) -> Plan:
+    """A plan for a profile's removal, with each write waiting for its turn."""
+    return replace(plan, steps=[replace(step, queue=FargateTurns(cluster)) if step.write else step for step in plan.steps])
+
+
+class FargateProfile(Named):
+    kind = FARGATE_PROFILE
+    fields = FIELDS
+    create_operation = "CreateFargateProfile"
+    roles = ("role_arn",)
+
+    def __init__(self, site: Site, options: Json) -> None:
+        super().__init__(site, options)
+        if not self.present:
+            return
+        if problems := list(self._input_problems()):
+            raise Refusal(problems)
+        if "subnets" in options:
+            self.want["subnets"] = list(dict.fromkeys(options["subnets"]))
+        if "selectors" in options:
+            self.want["selectors"] = _read_selectors(options["selectors"])
+
+    def _input_problems(self) -> Iterator[str]:
+        if self.want.get("subnets") == []:
+            yield f"subnets of {self.title} is empty. Name private subnets, or leave it out to use those of the cluster."
+        if any(not selector["namespace"].strip() for selector in self.want.get("selectors", ())):
+            yield f'A selector of {self.title} has a blank namespace. Name one, or give "*" for all.'
+
+    def gather(self, seen: Seen) -> None:
+        if seen.live:
+            return
+        aws, ids = self.site.aws, self._cluster_subnets(seen)
+        of_cluster = find_subnets(aws, ids)
+        chosen = existing_subnets(aws, self.want["subnets"], seen.missing) if "subnets" in self.want else of_cluster
+        vpc_id = next((subnet["VpcId"] for subnet in of_cluster.values()), dig(self.site.live(), "resourcesVpcConfig.vpcId"))
+        seen.facts.update(subnets=chosen, public=_public_subnets(aws, chosen), vpc=vpc_id)
+        if "subnets" not in self.want:
+            is_known = bool(of_cluster) or self.site.live() is not None
+            seen.want["subnets"] = sorted(chosen.keys() - seen.facts["public"]) if is_known else [UNKNOWN]
+
+    def _cluster_subnets(self, seen: Seen) -> list[str]:
+        planned = [subnet for subnet in dig(seen.cluster, "resourcesVpcConfig.subnetIds") or () if subnet != UNKNOWN]
+        return planned or dig(self.site.live(), "resourcesVpcConfig.subnetIds") or []
+
+    def create(self, seen: Seen) -> Plan:
+        want = seen.want
+        step = Step(
+            action="create",
+            summary=f"create {self.title}",
+            write=eks(self.create_operation, **self.kind.address(self.cluster, self.name), **with_tags(request_for(FIELDS, want), want)),
+            wait=self.kind.created(self.cluster, self.name),
+            queue=FargateTurns(self.cluster),
+            changes=creation_changes(FIELDS, want),
+            minutes=30,
+        )
+        return Plan(steps=[step], refusals=[*self.needed_to_create(want, "role_arn", "selectors"), *self._problems(want), *self._subnet_problems(seen)])
+
+    def _problems(self, want: Json) -> Iterator[str]:
+        if not re.fullmatch(r"[0-9A-Za-z][-\w]{0,99}", self.name, re.ASCII):
+            yield f'The Fargate profile name "{self.name}" must be at most 100 letters, digits, hyphens and underscores, beginning with a letter or digit.'
+        if len(want.get("selectors", ())) > MOST_SELECTORS:
+            yield f"The {self.title} has {len(want['selectors'])} selectors, and EKS allows {MOST_SELECTORS}. Use wildcards, or a second profile."
+
+    def _subnet_problems(self, seen: Seen) -> Iterator[str]:
+        public, vpc_id = sorted(seen.facts["public"]), seen.facts["vpc"]
+        if not seen.want["subnets"]:
+            yield f"Cluster {self.cluster} has no private subnet, and Fargate takes no other. Set subnets of {self.title} to private subnets of its VPC."
+        elif public and "subnets" in self.want:
+            yield f"The subnets {shown(public)} of {self.title} have a route to an internet gateway. Fargate takes only private subnets: leave these out."
+        if foreign := [subnet for subnet, found in seen.facts["subnets"].items() if vpc_id not in (None, found["VpcId"])]:
+            yield f"The subnets {shown(foreign)} of {self.title} are outside the cluster's VPC, {vpc_id}. Choose private subnets of that VPC."
+
+    def update(self, seen: Seen, live: Json) -> Plan:
+        if refusals := self.beyond_repair(live, "CREATE_FAILED", "DELETE_FAILED"):
+            return Plan(refusals=refusals)
+        plan = plan_eks_tags(seen.want, live.get("tags"), live["fargateProfileArn"])
+        plan.refusals += self.fixed(seen.want, live, REPLACE)
+        plan.steps += self.settling(live, "CREATING")
+        if note := health_note(live):
+            plan.warnings.append(f"The {self.title} is not healthy.{note}")
+        return plan
+
+    def delete(self, seen: Seen, live: Json) -> Plan:
+        return taking_turns(super().delete(seen, live), self.cluster)
+
+    def described(self, seen: Seen) -> Json:
+        # community.aws always returns tags.
+        return {"tags": {}, **super().described(seen)} if seen.live else {}
+
+
+def _read_selectors(given: list[Json]) -> list[Json]:
+    selectors: list[Json] = []
+    for item in given:
+        labels = string_map(item.get("labels", {}), "The selector label")
+        selector = {"namespace": item["namespace"], **({"labels": labels} if labels else {})}
+        if selector not in selectors:
+            selectors.append(selector)
+    return selectors
+
+
+def _public_subnets(aws: Aws, subnets: dict[str, Json]) -> set[str]:
+    vpc_ids = sorted({subnet["VpcId"] for subnet in subnets.values()})
+    tables = aws.collect("ec2", "DescribeRouteTables", "RouteTables", Filters=filters(vpc_id=vpc_ids)) if vpc_ids else []
+    # A subnet with no table of its own uses the main one of its VPC.
+    routes = {
+        table["VpcId"] if link.get("Main") else link.get("SubnetId"): table.get("Routes", ())
+        for table in tables
+        for link in table.get("Associations", ())
+        if dig(link, "AssociationState.State") in (None, "associating", "associated")
+    }
+    return {
+        subnet_id
+        for subnet_id, subnet in subnets.items()
+        if any(route.get("GatewayId", "").startswith("igw-") for route in routes.get(subnet_id, routes.get(subnet["VpcId"], ())))
+    }

@@ -1,0 +1,130 @@
+"""The OIDC identity provider of a cluster: immutable apart from its tags, and added or removed by a slow cluster update."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from .._aws.calls import Call
+from .._aws.session import Aws
+from .._aws.tags import plan_eks_tags
+from .._aws.updates import UpdateEnds, Updates, eks
+from .._engine.compare import Field, dig, put, request_for
+from .._engine.steps import Change, Json, Plan, Step
+from .._input.options import STATE, TAGS, Options, mapping, text
+from .._input.values import string_map
+from .child import Named, Seen, creation_changes, with_tags
+from .kinds import Kind
+from .rivals import StatusEnds, claim_only_place, is_created, place_taken
+from .site import Site
+
+MINUTES = 60
+LONGEST_CLAIM, LONGEST_CLAIM_VALUE = 63, 253
+REPLACE = "Remove it with state absent, then create it again. Its users cannot log in between the two."
+
+OPTIONS: Options = {
+    "name": text(required=True, aliases=["identity_provider_config_name"]),
+    **STATE,
+    "issuer_url": text(),
+    "client_id": text(),
+    "username_claim": text(),
+    "username_prefix": text(),
+    "groups_claim": text(),
+    "groups_prefix": text(),
+    "required_claims": mapping(),
+    **TAGS,
+}
+
+# Both the request and the description hold these under "oidc".
+FIELDS = (
+    Field("issuer_url", "oidc.issuerUrl"),
+    Field("client_id", "oidc.clientId"),
+    Field("username_claim", "oidc.usernameClaim", absent="sub"),
+    Field("username_prefix", "oidc.usernamePrefix"),
+    Field("groups_claim", "oidc.groupsClaim"),
+    Field("groups_prefix", "oidc.groupsPrefix"),
+    Field("required_claims", "oidc.requiredClaims", absent={}),
+)
+
+
+class _ProviderKind(Kind):
+    """The API addresses a provider by type and name, and has no updates but the cluster's."""
+
+    def address(self, cluster: str, name: str) -> Json:
+        return {"clusterName": cluster, self.key: {"type": "oidc", "name": name}}
+
+    def find(self, aws: Aws, cluster: str, name: str) -> Json | None:
+        provider: Json | None = dig(super().find(aws, cluster, name), "oidc")
+        return provider
+
+    def names(self, aws: Aws, cluster: str) -> list[str]:
+        return sorted(item["name"] for item in aws.collect("eks", self.list_operation, self.list_key, clusterName=cluster) if item["type"] == "oidc")
+
+    def updates(self, cluster: str, name: str) -> Updates:
+        return Updates(cluster)
+
+    def settling(self, cluster: str, name: str, status: str) -> Step:
+        wait = StatusEnds(self.describe(cluster, name), f"{self.key}.oidc", status)
+        return replace(super().settling(cluster, name, status), wait=wait, queue=Updates(cluster))
+
+    def deletion(self, cluster: str, name: str, *, summary: str = "", **more: object) -> Step:
+        write = eks("DisassociateIdentityProviderConfig", **self.address(cluster, name))
+        return _cluster_update(cluster, "delete", f"disassociate {self.title} {name}", write, (Change("state", "present", "absent"),))
+
+
+IDENTITY_PROVIDER = _ProviderKind(
+    "identity_provider", "identity provider", "IdentityProviderConfig", "ListIdentityProviderConfigs", "identityProviderConfigs", has_updates=False
+)
+
+
+def _cluster_update(cluster: str, action: str, summary: str, write: Call, changes: tuple[Change, ...]) -> Step:
+    updates = Updates(cluster)
+    return Step(action=action, summary=summary, write=write, wait=UpdateEnds(updates), queue=updates, changes=changes, minutes=MINUTES)
+
+
+class IdentityProvider(Named):
+    kind = IDENTITY_PROVIDER
+    create_operation = "AssociateIdentityProviderConfig"
+    fields = FIELDS
+
+    def __init__(self, site: Site, options: Json) -> None:
+        super().__init__(site, options)
+        if self.present:
+            claim_only_place(site, self.kind.title, self.name)
+            if "required_claims" in options:
+                self.want["required_claims"] = string_map(options["required_claims"], "The required claim")
+
+    def gather(self, seen: Seen) -> None:
+        found = self.kind.all(self.site.aws, self.cluster) if seen.live is None and is_created(self.site) else []
+        seen.facts["rivals"] = {other["identityProviderConfigName"]: other["status"] for other in found if other["identityProviderConfigName"] != self.name}
+
+    def create(self, seen: Seen) -> Plan:
+        want, rivals = {option: value for option, value in seen.want.items() if value != {}}, seen.facts["rivals"]
+        request = with_tags(put({"clusterName": self.cluster, **request_for(FIELDS, want)}, "oidc.identityProviderConfigName", self.name), want)
+        step = _cluster_update(self.cluster, "create", f"associate {self.title}", eks(self.create_operation, **request), creation_changes(FIELDS, want))
+        leaving = [self.kind.settling(self.cluster, name, status) for name, status in rivals.items() if status == "DELETING"]
+        taken = [place_taken(self.site, self.kind.title, name, self.name) for name, status in rivals.items() if status != "DELETING"]
+        return Plan(steps=[*leaving, step], refusals=[*taken, *self.needed_to_create(want, "issuer_url", "client_id"), *self._problems(want)])
+
+    def _problems(self, want: Json) -> Iterator[str]:
+        url = want.get("issuer_url")
+        if url and not re.fullmatch(r"https://[^\s/?#][^\s?#]*", url):
+            yield f'issuer_url of {self.title} is "{url}". It must begin with https:// and have no query or fragment.'
+        elif url and "/.well-known/openid-configuration" in url:
+            yield f"issuer_url of {self.title} names the discovery document. Remove /.well-known/openid-configuration from it."
+        for option in ("username_prefix", "groups_prefix"):
+            if "system:" in want.get(option, ""):
+                yield f'{option} of {self.title} contains "system:", which Kubernetes reserves. Choose another, such as "oidc:".'
+        for claim, value in want.get("required_claims", {}).items():
+            if not (0 < len(claim) <= LONGEST_CLAIM and 0 < len(value) <= LONGEST_CLAIM_VALUE):
+                yield f'The required claim "{claim}" needs a name of 1 to {LONGEST_CLAIM} characters and a value of 1 to {LONGEST_CLAIM_VALUE}.'
+
+    def update(self, seen: Seen, live: Json) -> Plan:
+        plan = plan_eks_tags(seen.want, live.get("tags"), live["identityProviderConfigArn"])
+        plan.refusals += self.fixed(seen.want, {"oidc": live}, REPLACE)
+        plan.steps += self.settling(live, "CREATING")
+        return plan
+
+    def delete(self, seen: Seen, live: Json) -> Plan:
+        return Plan(steps=self.settling(live, "CREATING")).extend(super().delete(seen, live))
