@@ -37,6 +37,10 @@ def find_stack(aws: Aws, name_or_id: str) -> Json | None:
     return next((stack for stack in stacks if stack["StackStatus"] != "DELETE_COMPLETE"), None)
 
 
+def stack_outputs(stack: Json) -> dict[str, str]:
+    return {output["OutputKey"]: output["OutputValue"] for output in stack.get("Outputs") or ()}
+
+
 def stack_resources(aws: Aws, stack: Json) -> list[Json]:
     return aws.collect(SERVICE, "ListStackResources", "StackResourceSummaries", StackName=stack["StackId"])
 
@@ -121,11 +125,12 @@ def create_stack(name: str, template: str, **more: Any) -> StackCall:
     return StackCall(SERVICE, "CreateStack", {"StackName": name, "TemplateBody": template, **more})
 
 
-def update_stack(stack: Json, template: str, **more: Any) -> StackCall:
-    """Parameters and capabilities stay, unless `more` gives others. CloudFormation itself keeps the tags, role, topics and alarms that are left out."""
+def update_stack(stack: Json, template: str | None, **more: Any) -> StackCall:
+    """What is not given stays: the template, parameters and capabilities. CloudFormation itself keeps the tags, role, topics and alarms."""
+    body = {"UsePreviousTemplate": True} if template is None else {"TemplateBody": template}
     parameters = [{"ParameterKey": parameter["ParameterKey"], "UsePreviousValue": True} for parameter in stack.get("Parameters", ())]
     kept = {name: value for name, value in (("Parameters", parameters), ("Capabilities", stack.get("Capabilities"))) if value}
-    return StackCall(SERVICE, "UpdateStack", {"StackName": stack["StackId"], "TemplateBody": template, **kept, **more})
+    return StackCall(SERVICE, "UpdateStack", {"StackName": stack["StackId"], **body, **kept, **more})
 
 
 def delete_stack(stack: Json, **more: Any) -> StackCall:

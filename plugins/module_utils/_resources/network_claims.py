@@ -1,0 +1,100 @@
+"""Which network interfaces and security groups provably belong to a cluster, and which of them AWS is still releasing."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+
+from .._aws.ec2 import filters
+from .._aws.session import Aws
+from .._aws.tags import Tags, from_pairs
+from .._engine.compare import dig
+from .._engine.steps import Json
+
+AUTO_MODE_TAG = "eks:eks-cluster-name"
+_EKS_TAG = "aws:eks:cluster-name"
+_NAMING_TAGS = (_EKS_TAG, AUTO_MODE_TAG, "eks:cluster-name", "cluster.k8s.amazonaws.com/name", "elbv2.k8s.aws/cluster")
+_OWNER_PREFIX = "kubernetes.io/cluster/"
+_NODE_TAG = "node.k8s.amazonaws.com/instance_id"
+_CNI_PREFIX = "aws-K8S-"
+_PAGE = 1000
+
+
+def read_interfaces(aws: Aws, **wanted: list[str]) -> list[Json]:
+    return aws.collect("ec2", "DescribeNetworkInterfaces", "NetworkInterfaces", Filters=filters(**wanted), MaxResults=_PAGE)
+
+
+def read_groups(aws: Aws, **wanted: list[str]) -> list[Json]:
+    return aws.collect("ec2", "DescribeSecurityGroups", "SecurityGroups", MaxResults=_PAGE, **({"Filters": filters(**wanted)} if wanted else {}))
+
+
+def lasting_instances(aws: Aws, ids: Iterable[str | None]) -> set[str]:
+    """Those that are not on their way out."""
+    wanted, found = sorted({each for each in ids if each}), []
+    for start in range(0, len(wanted), 200):  # EC2's limit on filter values
+        found += aws.collect("ec2", "DescribeInstances", "Reservations", Filters=filters(instance_id=wanted[start : start + 200]))
+    return {each["InstanceId"] for batch in found for each in batch["Instances"] if each["State"]["Name"] not in ("shutting-down", "terminated")}
+
+
+def tags_of(thing: Json) -> Tags:
+    return from_pairs(thing.get("Tags") or thing.get("TagSet"))
+
+
+def groups_of(interface: Json) -> set[str]:
+    return {group["GroupId"] for group in interface.get("Groups") or ()}
+
+
+def holder_of(interface: Json) -> str | None:
+    instance: str | None = dig(interface, "Attachment.InstanceId")
+    return instance
+
+
+def cni_node(interface: Json) -> str | None:
+    """The instance that the VPC CNI made this interface for."""
+    description = interface.get("Description") or ""
+    return tags_of(interface).get(_NODE_TAG) or (description.removeprefix(_CNI_PREFIX) if description.startswith(_CNI_PREFIX) else None)
+
+
+def _is_anothers(tags: Tags, cluster: str) -> bool:
+    """Shared, claimed by another cluster as well, or part of a stack."""
+    owners = {key.removeprefix(_OWNER_PREFIX): value for key, value in tags.items() if key.startswith(_OWNER_PREFIX)}
+    in_stack = any(key.startswith("aws:cloudformation:") for key in tags)
+    return in_stack or owners not in ({}, {cluster: "owned"}) or any(tags.get(key, cluster) != cluster for key in _NAMING_TAGS)
+
+
+def is_tagged_for(thing: Json, cluster: str) -> bool:
+    tags = tags_of(thing)
+    return not _is_anothers(tags, cluster) and any(key in tags for key in (*_NAMING_TAGS, _OWNER_PREFIX + cluster))
+
+
+def owned_groups(groups: list[Json], cluster: str) -> list[Json]:
+    return [group for group in groups if group["GroupName"] != "default" and is_tagged_for(group, cluster)]
+
+
+def cluster_group_ids(groups: list[Json], cluster: str) -> set[str]:
+    """The groups that EKS itself made. Nobody else can set that tag."""
+    return {group["GroupId"] for group in groups if tags_of(group).get(_EKS_TAG) == cluster}
+
+
+def is_leaked(interface: Json, cluster: str, cluster_groups: Collection[str]) -> bool:
+    if interface["Status"] != "available" or interface.get("RequesterManaged") or dig(interface, "Operator.Managed"):
+        return False
+    is_cnis = bool(cni_node(interface) and groups_of(interface).intersection(cluster_groups))
+    return is_tagged_for(interface, cluster) or (is_cnis and not _is_anothers(tags_of(interface), cluster))
+
+
+def is_being_released(interface: Json, cluster: str, lasting: Collection[str]) -> bool:
+    """Whether it goes, or comes free, with no help once the cluster is deleted."""
+    is_auto_modes = tags_of(interface).get(AUTO_MODE_TAG) == cluster and dig(interface, "Operator.Managed")
+    if interface.get("Description") == f"Amazon EKS {cluster}" or is_auto_modes or interface["Status"] == "detaching":
+        return True
+    return holder_of(interface) is not None and holder_of(interface) not in lasting
+
+
+def interface_in_words(interface: Json) -> str:
+    holder = holder_of(interface)
+    details = [interface.get("Description") or "no description", *([f"attached to {holder}"] if holder else [])]
+    return f"network interface {interface['NetworkInterfaceId']} ({', '.join(details)})"
+
+
+def group_in_words(group: Json) -> str:
+    return f"security group {group['GroupId']} ({group['GroupName']})"

@@ -1,0 +1,81 @@
+"""What is in a VPC besides its stack's own resources, and so keeps it from being deleted."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from .._aws.ec2 import filters
+from .._aws.session import Aws
+from .._engine.compare import dig
+from .._engine.graph import in_parallel
+from .._engine.steps import Json
+from . import network_claims as claims
+from .site import describe_cluster
+
+
+@dataclass
+class Occupants:
+    """Each in words, by its id."""
+
+    # What has nothing to do with nodes, and so can be judged while the cluster still runs.
+    services: dict[str, str] = field(default_factory=dict)
+    parts: dict[str, str] = field(default_factory=dict)
+    releasing: dict[str, str] = field(default_factory=dict)
+
+
+def clusters_in(aws: Aws, vpc_id: str) -> dict[str, str]:
+    """Their statuses, by name."""
+    clusters = in_parallel(lambda name: describe_cluster(name).find(aws).get("cluster"), aws.collect("eks", "ListClusters", "clusters"))
+    return {cluster["name"]: cluster["status"] for cluster in clusters if dig(cluster, "resourcesVpcConfig.vpcId") == vpc_id}
+
+
+def find_occupants(aws: Aws, vpc_id: str, cluster: str, own: set[str]) -> Occupants:
+    """`own` has the physical ids of the stack's resources."""
+    found = Occupants()
+    _note_load_balancers(aws, vpc_id, cluster, found)
+    _note_interfaces(aws, vpc_id, cluster, own, found)
+    in_vpc = filters(vpc_id=[vpc_id])
+    for endpoint in aws.collect("ec2", "DescribeVpcEndpoints", "VpcEndpoints", Filters=in_vpc):
+        if (state := endpoint["State"].lower()) != "deleted":
+            words = f"VPC endpoint {endpoint['VpcEndpointId']} ({endpoint.get('ServiceName')})"
+            (found.releasing if state == "deleting" else found.services)[endpoint["VpcEndpointId"]] = words
+    for subnet in aws.collect("ec2", "DescribeSubnets", "Subnets", Filters=in_vpc):
+        if subnet["SubnetId"] not in own:
+            found.services[subnet["SubnetId"]] = f"subnet {subnet['SubnetId']} ({subnet.get('CidrBlock')})"
+    found.parts |= {group["GroupId"]: claims.group_in_words(group) for group in claims.read_groups(aws, vpc_id=[vpc_id]) if group["GroupName"] != "default"}
+    return found
+
+
+def _note_load_balancers(aws: Aws, vpc_id: str, cluster: str, found: Occupants) -> None:
+    for classic in aws.collect("elb", "DescribeLoadBalancers", "LoadBalancerDescriptions"):
+        if classic.get("VPCId") == vpc_id:
+            found.services[f"ELB {classic['LoadBalancerName']}"] = f"load balancer {classic['LoadBalancerName']}"
+    for balancer in aws.collect("elbv2", "DescribeLoadBalancers", "LoadBalancers"):
+        if balancer.get("VpcId") == vpc_id:
+            arn = balancer["LoadBalancerArn"]
+            tagged = aws.collect("elbv2", "DescribeTags", "TagDescriptions", ResourceArns=[arn])
+            is_auto_modes = any(claims.tags_of(each).get(claims.AUTO_MODE_TAG) == cluster for each in tagged)
+            # The key is the description of its interfaces.
+            key = f"ELB {arn.partition(':loadbalancer/')[2]}"
+            (found.releasing if is_auto_modes else found.services)[key] = f"load balancer {balancer['LoadBalancerName']}"
+
+
+def _note_interfaces(aws: Aws, vpc_id: str, cluster: str, own: set[str], found: Occupants) -> None:
+    ours = _nat_interfaces(aws, vpc_id, own)
+    interfaces = [each for each in claims.read_interfaces(aws, vpc_id=[vpc_id]) if each["NetworkInterfaceId"] not in ours]
+    lasting = claims.lasting_instances(aws, map(claims.holder_of, interfaces))
+    for interface in interfaces:
+        if interface.get("Description") not in found.services:
+            is_going = claims.is_being_released(interface, cluster, lasting) or _served_a_load_balancer(interface)
+            (found.releasing if is_going else found.parts)[interface["NetworkInterfaceId"]] = claims.interface_in_words(interface)
+
+
+def _served_a_load_balancer(interface: Json) -> bool:
+    """These outlast their load balancer by some minutes."""
+    return bool(interface.get("RequesterManaged")) and (interface.get("Description") or "").startswith("ELB ")
+
+
+def _nat_interfaces(aws: Aws, vpc_id: str, own: set[str]) -> set[str]:
+    gateways = aws.collect("ec2", "DescribeNatGateways", "NatGateways", Filter=filters(vpc_id=[vpc_id]))
+    going = [gateway for gateway in gateways if gateway["NatGatewayId"] in own or gateway["State"] in ("deleting", "deleted")]
+    return {address.get("NetworkInterfaceId") for gateway in going for address in gateway.get("NatGatewayAddresses") or ()}
