@@ -79,7 +79,11 @@ def list_pod_identity_associations(scope: Scope, params: Json) -> Json:
 @operation
 def update_pod_identity_association(scope: Scope, params: Json) -> Json:
     _, association = _editable(scope, params)
-    doc = _checked(scope, association.doc | pick(params, *MUTABLE))
+    changes = pick(params, *MUTABLE)
+    if workload := changes.get("workloadIdentityConfig"):
+        require(("templateArn" in workload) == ("providerArn" in workload), "templateArn and providerArn must be given together")
+        changes["workloadIdentityConfig"] = association.doc.get("workloadIdentityConfig", {}) | workload
+    doc = _checked(scope, association.doc | changes)
     require(doc != association.doc, "The update must change at least one property of the association")
     association.doc = doc | {"modifiedAt": scope.now()}
     return {"association": association.doc}

@@ -100,6 +100,7 @@ class AccessEntry(Child):
         seen = super().observe()
         if seen.cluster and self.site.live() is None:
             seen.live = self._creators_entry(seen.cluster)
+        seen.facts["is early"] = takes_entries(seen.cluster) and not takes_entries(self.site.live())
         aws, (before, after) = self.site.aws, self._grants(seen)
         if after.keys() - before.keys():
             offered = aws.remember("access policies", lambda: aws.collect("eks", "ListAccessPolicies", "accessPolicies"))
@@ -134,8 +135,8 @@ class AccessEntry(Child):
         before, after = self._grants(seen)
         if is_cluster_admin(after):
             return []
-        groups = live.get("kubernetesGroups") or []
-        losses = [f"remove the group {group}" for group in sorted(groups) if group not in self.want.get("kubernetes_groups", groups)]
+        groups: list[str] = live.get("kubernetesGroups") or []
+        losses = [f"remove the group {group}" for group in sorted(set(groups).difference(self.want.get("kubernetes_groups", groups)))]
         is_renamed = self.want.get("username") not in (None, live.get("username"))
         return admin_losses(before, after) + losses + (["change the username"] if is_renamed else [])
 
@@ -145,6 +146,9 @@ class AccessEntry(Child):
             plan.missing.append(f"Cluster {self.cluster} has authentication_mode CONFIG_MAP, which takes no access entries. Set it to API_AND_CONFIG_MAP.")
         if plan.steps:
             plan.refusals += rules.linked_role_problems(dig(have.live, "principalArn") or have.want["principal_arn"])
+        elif have.facts.get("is early"):
+            # An empty plan would be final, but which entries EKS makes shows only once the cluster takes them.
+            plan.steps.append(Step(action="wait", summary=f"look at the {self.title} once cluster {self.cluster} takes access entries"))
         if have.live and have.facts.get("is own"):
             losses = " and ".join(self._losses(have, have.live))
             plan.refusals.append(f"The {self.title} is the caller's own, and to {losses} may lock the caller out of Kubernetes. To go on, set allow_lockout.")

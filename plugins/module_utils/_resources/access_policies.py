@@ -20,7 +20,7 @@ Grants = dict[str, Scope]
 
 CLUSTER_ADMIN = "AmazonEKSClusterAdminPolicy"
 ADMIN_POLICIES = (CLUSTER_ADMIN, "AmazonEKSAdminPolicy")
-_ITEM: Options = {"policy": text(required=True, aliases=["policy_arn"]), "namespaces": texts()}
+_ITEM: Options = {"policy": text(required=True), "namespaces": texts()}
 _NAMESPACE = re.compile(r"[a-z0-9*]([a-z0-9*-]{0,61}[a-z0-9*])?")
 
 
@@ -57,10 +57,6 @@ def live_grants(associated: list[Json]) -> Grants:
     return {
         each["policyArn"]: None if each["accessScope"]["type"] == "cluster" else frozenset(each["accessScope"].get("namespaces", ())) for each in associated
     }
-
-
-def as_options(grants: Grants) -> list[Json]:
-    return [{"policy": last_part(arn), **({} if grants[arn] is None else {"namespaces": sorted(grants[arn] or ())})} for arn in sorted(grants)]
 
 
 def unknown_policies(arns: Collection[str], offered: Collection[str]) -> list[str]:

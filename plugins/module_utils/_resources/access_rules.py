@@ -37,7 +37,7 @@ def node_principal_problems(entry_type: str, principal: str, cluster: Json | Non
 def setting_problems(entry_type: str, title: str, settings: Json, granted: list[str]) -> list[str]:
     """`settings` and `granted` hold only what is about to be written."""
     if entry_type != STANDARD:
-        unfit = [option for option in ("username", "kubernetes_groups") if option in settings]
+        unfit: list[str] = [option for option in ("username", "kubernetes_groups") if option in settings]
         unfit += ["access_policies"] if granted and entry_type != "EC2" else []
         return [f"The {title} is of type {entry_type}, and only {STANDARD} takes {option}. Leave the option out." for option in unfit]
     problems = [
