@@ -130,3 +130,16 @@ def test_creator_without_admin_permissions_gets_the_listed_entry(run, box, given
     spec = {"name": "shop", "role_arn": given.cluster_role, "subnets": given.subnets, "bootstrap_cluster_creator_admin_permissions": False}
     run("eks_provision", spec={**spec, "access_entries": [{"principal_arn": caller(box), "access_policies": [ADMIN]}]})
     assert caller(box) in principals(box)
+
+
+def test_session_name_stays_text_in_a_playbook(ansible, box, team):
+    play = ansible.folder / "entry.yml"
+    play.write_text("""
+- hosts: localhost
+  gather_facts: false
+  tasks:
+    - converge.eks.eks_access_entry: {region: eu-west-1, cluster_name: shop, principal_arn: Team, username: !unsafe "team:{{SessionName}}"}
+      register: entry
+    - ansible.builtin.debug: {msg: "known as {{ entry.username }}"}
+""")
+    assert "known as team:{{SessionName}}" in ansible.playbook(play).output
