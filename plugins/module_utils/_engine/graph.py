@@ -25,6 +25,8 @@ class Node:
     after: list[Node] = field(default_factory=list)
     # Nodes that name the same turn never run at the same time.
     turn: str | None = None
+    # Such a node waits until nothing else can run.
+    alone: bool = False
     # Whether an empty plan is checked against its queue. That reads the resource's whole history, so long lists do without.
     wary: bool = False
     have: Any = None
@@ -98,19 +100,18 @@ class _Schedule:
 
     def _start_ready(self, pool: ThreadPoolExecutor) -> None:
         for node in list(self._waiting):
-            if not self._done.issuperset(node.after):
-                continue
-            if not node.plan.steps:
+            if self._done.issuperset(node.after) and not node.plan.steps:
+                self._waiting.remove(node)
                 self._done.add(node)
-            elif len(self._running) < self._concurrency and not self._must_queue(node):
+        ready = [node for node in self._waiting if self._done.issuperset(node.after)]
+        for node in sorted(ready, key=lambda node: node.alone):
+            if len(self._running) < self._concurrency and not self._must_queue(node):
+                self._waiting.remove(node)
                 executor = Executor(self._run, node.resource, last_wait=self._run.wait or node in self._awaited or self._has_rival(node))
                 self._running[pool.submit(executor.converge, node.running)] = node
-            else:
-                continue
-            self._waiting.remove(node)
 
     def _must_queue(self, node: Node) -> bool:
-        return node.turn is not None and any(other.turn == node.turn for other in self._running.values())
+        return any(node.alone or (node.turn is not None and other.turn == node.turn) for other in self._running.values())
 
     def _has_rival(self, node: Node) -> bool:
         return node.turn is not None and any(other is not node and other.turn == node.turn and other.plan.steps for other in self._waiting)

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from .._engine.errors import Refusal
-from .._engine.graph import DEFAULT_CONCURRENCY, Node, converge
+from .._engine.graph import DEFAULT_CONCURRENCY, converge
 from .._engine.run import Run
 from .._engine.steps import Json
-from .._resources.child import Child
 from .._resources.site import Site
 from .lists import Contents, find_purged, read_contents
-from .order import arrange
+from .order import Graph
 
 
 def converge_contents(run: Run, site: Site, options: Json) -> Json:
@@ -18,14 +17,14 @@ def converge_contents(run: Run, site: Site, options: Json) -> Json:
     if problems:
         raise Refusal(problems)
     find_purged(site, contents, options.get("purge", []))
-    nodes = arrange(contents)
-    converge(run, list(nodes.values()), concurrency=options.get("concurrency", DEFAULT_CONCURRENCY))
-    return describe_contents(contents, nodes)
+    graph = Graph(site, contents)
+    converge(run, graph.nodes, concurrency=options.get("concurrency", DEFAULT_CONCURRENCY))
+    return describe_contents(contents, graph)
 
 
-def describe_contents(contents: Contents, nodes: dict[Child, Node]) -> Json:
+def describe_contents(contents: Contents, graph: Graph) -> Json:
     """For each list that was given, those of its items that exist."""
     return {
-        name: [resource.described(nodes[resource].have) for resource in resources if resource.present and nodes[resource].have.live]
+        name: [resource.described(graph.node_of[resource].have) for resource in resources if resource.present and graph.node_of[resource].have.live]
         for name, resources in contents.listed.items()
     }

@@ -9,13 +9,19 @@ from .._engine.errors import Refusal
 from .._engine.graph import in_parallel
 from .._engine.steps import Json
 from .._input.options import WAITING, Options, number, texts, validated
-from .._resources import addon, nodegroup, nodegroup_fields
+from .._resources import access_entry, addon, capability, fargate_profile, iam_role, identity_provider, nodegroup, nodegroup_fields, pod_identity
 from .._resources.child import Child
 from .._resources.site import Site
 
 LISTS: dict[str, tuple[type[Child], Options]] = {
+    "iam_roles": (iam_role.IamRole, iam_role.OPTIONS),
     "addons": (addon.Addon, addon.OPTIONS),
     "nodegroups": (nodegroup.Nodegroup, nodegroup_fields.OPTIONS),
+    "fargate_profiles": (fargate_profile.FargateProfile, fargate_profile.OPTIONS),
+    "access_entries": (access_entry.AccessEntry, access_entry.OPTIONS),
+    "pod_identity_associations": (pod_identity.PodIdentityAssociation, pod_identity.OPTIONS),
+    "identity_providers": (identity_provider.IdentityProvider, identity_provider.OPTIONS),
+    "capabilities": (capability.Capability, capability.OPTIONS),
 }
 
 OPTIONS: Options = {**{name: {"type": "list", "elements": "dict"} for name in LISTS}, "purge": texts(choices=list(LISTS)), "concurrency": number()}
@@ -26,11 +32,13 @@ class Contents:
     """What a cluster should hold."""
 
     listed: dict[str, list[Child]] = field(default_factory=dict)
+    # Roles that provision makes because the spec names none.
+    supplied: list[Child] = field(default_factory=list)
     purged: list[Child] = field(default_factory=list)
 
     @property
     def wanted(self) -> list[Child]:
-        return [resource for resources in self.listed.values() for resource in resources if resource.present]
+        return self.supplied + [resource for resources in self.listed.values() for resource in resources if resource.present]
 
     @property
     def unwanted(self) -> list[Child]:

@@ -2,10 +2,19 @@
 
 from __future__ import annotations
 
+from .._aws.arns import last_part
 from .._engine.graph import Node
+from .._resources.access_entry import AccessEntry
 from .._resources.addon import Addon
 from .._resources.child import Child
+from .._resources.fargate_profile import FargateProfile
+from .._resources.iam_role import IamRole
+from .._resources.identity_provider import IdentityProvider
+from .._resources.kinds import FARGATE_PROFILE
 from .._resources.nodegroup import Nodegroup
+from .._resources.oidc_provider import OidcProvider
+from .._resources.pod_identity import PodIdentityAssociation
+from .._resources.site import Site
 from .lists import Contents
 
 POD_IDENTITY_AGENT = "eks-pod-identity-agent"
@@ -13,32 +22,74 @@ POD_IDENTITY_AGENT = "eks-pod-identity-agent"
 BEFORE_COMPUTE = ("vpc-cni", "kube-proxy", POD_IDENTITY_AGENT)
 
 
-def arrange(contents: Contents, cluster: Node | None = None) -> dict[Child, Node]:
+class Graph:
     """Removals come after everything else has succeeded, so a renamed node group is replaced without a gap."""
-    nodes = {resource: Node(resource) for resource in (*contents.wanted, *contents.unwanted)}
-    for resource in contents.wanted:
+
+    def __init__(self, site: Site, contents: Contents, cluster: Node | None = None) -> None:
+        self._wanted, self._unwanted = contents.wanted, contents.unwanted
+        self._cluster = [cluster] if cluster else []
+        self._oidc = [Node(OidcProvider(site), after=self._cluster)] if any(_is_irsa_role(resource) for resource in self._wanted) else []
+        self.node_of = {resource: _node(resource) for resource in (*self._wanted, *self._unwanted)}
+        site.expected_roles.update({role.name: role.want.get("path", "/") for role in self._wanted if isinstance(role, IamRole)})
+        labels = {resource.label for resource in self.node_of}
+        for resource in self._wanted:
+            self._place_wanted(resource, is_replacement=any(isinstance(other, Nodegroup) for other in contents.purged))
+        for resource in self._unwanted:
+            self._place_unwanted(resource, labels)
+
+    @property
+    def nodes(self) -> list[Node]:
+        return [*self._cluster, *self._oidc, *self.node_of.values()]
+
+    def roles(self, names: list[str]) -> list[Node]:
+        wanted = {last_part(name).lower() for name in names}
+        return [self.node_of[role] for role in self._wanted if isinstance(role, IamRole) and role.name.lower() in wanted] if wanted else []
+
+    def _place_wanted(self, resource: Child, *, is_replacement: bool) -> None:
+        node = self.node_of[resource]
+        if isinstance(resource, IamRole):
+            node.after = list(self._oidc) if resource.is_irsa else []
+            return
+        node.after = [*self._cluster, *self.roles(resource.role_names())]
+        node.after += [self.node_of[other] for other in self._wanted if other is not resource and _needs(resource, other)]
         if isinstance(resource, Nodegroup):
-            resource.takes_over = any(isinstance(other, Nodegroup) for other in contents.purged)
-        nodes[resource].after = [nodes[other] for other in contents.wanted if other is not resource and _needs(resource, other)]
-        nodes[resource].after += [cluster] if cluster else []
-    for resource in contents.unwanted:
-        nodes[resource].after = [nodes[other] for other in contents.wanted] + ([cluster] if cluster else [])
-        nodes[resource].after += [nodes[user] for user in contents.unwanted if user is not resource and _needs(user, other=resource)]
-    return nodes
+            resource.takes_over = is_replacement
+
+    def _place_unwanted(self, resource: Child, labels: set[str]) -> None:
+        is_role = isinstance(resource, IamRole)
+        users = [user for user in self._unwanted if user is not resource and not isinstance(user, IamRole) and (is_role or _needs(user, other=resource))]
+        self.node_of[resource].after = [*self._cluster, *(self.node_of[other] for other in (*self._wanted, *users))]
+        if isinstance(resource, IamRole):
+            resource.is_leaving = labels.__contains__
+
+
+def _node(resource: Child) -> Node:
+    # Changing an identity provider is a long update of the cluster, during which EKS may turn other work down.
+    return Node(resource, turn=FARGATE_PROFILE.label if isinstance(resource, FargateProfile) else None, alone=isinstance(resource, IdentityProvider))
 
 
 def _needs(resource: Child, other: Child) -> bool:
     if _is_compute(resource):
-        return isinstance(other, Addon) and other.name in BEFORE_COMPUTE
+        # Were EKS first to make the entry of a node role, a listed one of another type would be refused.
+        is_entry_of_role = isinstance(other, AccessEntry) and bool(_short(other.role_names()) & _short(resource.role_names()))
+        return is_entry_of_role or (isinstance(other, Addon) and other.name in BEFORE_COMPUTE)
     if isinstance(resource, Addon):
         needs_agent = bool(resource.want.get("pod_identity_associations")) and _is_agent(other)
         return needs_agent or (resource.name not in BEFORE_COMPUTE and _is_compute(other))
-    return False
+    return isinstance(resource, PodIdentityAssociation) and _is_agent(other)
+
+
+def _short(roles: list[str]) -> set[str]:
+    return set(map(last_part, roles))
 
 
 def _is_compute(resource: Child) -> bool:
-    return isinstance(resource, Nodegroup)
+    return isinstance(resource, (Nodegroup, FargateProfile))
 
 
 def _is_agent(resource: Child) -> bool:
     return isinstance(resource, Addon) and resource.name == POD_IDENTITY_AGENT
+
+
+def _is_irsa_role(resource: Child) -> bool:
+    return isinstance(resource, IamRole) and resource.is_irsa

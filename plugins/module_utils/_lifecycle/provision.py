@@ -7,20 +7,29 @@ from .._engine.run import Run
 from .._engine.steps import Json
 from .._resources.site import Site
 from .contents import describe_contents
+from .foundations import supply_network, supply_roles
 from .lists import find_purged
-from .order import arrange
+from .order import Graph
 from .spec import Spec
 
 
 def provision(run: Run, site: Site, spec: Spec) -> Json:
+    network = supply_network(site, spec)
+    supply_roles(site, spec)
     spec.cluster.announce()
     if "version" in spec.cluster.want:
         for group in spec.contents.listed.get("nodegroups", ()):
             group.want["spec_version"] = spec.cluster.want["version"]
     find_purged(site, spec.contents, spec.options.get("purge", []))
     cluster = Node(spec.cluster, wary=True)
-    contents = arrange(spec.contents, cluster)
-    access = [Node(spec.kubeconfig, after=[cluster])] if spec.kubeconfig else []
-    converge(run, [cluster, *contents.values(), *access], concurrency=spec.options.get("concurrency", DEFAULT_CONCURRENCY))
-    result = {"cluster": spec.cluster.result(cluster.have), **describe_contents(spec.contents, contents)}
-    return {**result, "kubeconfig": spec.kubeconfig.result(access[0].have)} if spec.kubeconfig else result
+    graph = Graph(site, spec.contents, cluster)
+    below = [Node(network)] if network else []
+    cluster.after = [*below, *graph.roles(spec.cluster.role_names())]
+    above = [Node(spec.kubeconfig, after=[cluster])] if spec.kubeconfig else []
+    converge(run, [*below, *graph.nodes, *above], concurrency=spec.options.get("concurrency", DEFAULT_CONCURRENCY))
+    result = {"cluster": spec.cluster.result(cluster.have), **describe_contents(spec.contents, graph)}
+    if network:
+        result["network"] = network.result(below[0].have)
+    if spec.kubeconfig:
+        result["kubeconfig"] = spec.kubeconfig.result(above[0].have)
+    return result

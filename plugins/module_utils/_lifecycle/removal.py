@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from .._engine.graph import Node, in_parallel
+from .._engine.steps import Resource
 from .._resources.cluster_removal import BLOCKING_KINDS, ChildRemoval, ClusterRemoval, Protection
 from .._resources.kinds import CAPABILITY, FARGATE_PROFILE
 from .._resources.site import Site
 
 
-def removal_nodes(site: Site, *, cascade: bool, lift_protection: bool = False) -> list[Node]:
-    """The cluster's own node comes last."""
-    protection = Node(Protection(site, lift=lift_protection), wary=True)
-    names = dict(zip(BLOCKING_KINDS, in_parallel(lambda kind: kind.names(site.aws, site.name) if cascade and site.live() else [], BLOCKING_KINDS), strict=True))
+def removal_nodes(site: Site, *, cascade: bool, lift_protection: bool = False, first: Sequence[Resource] = ()) -> list[Node]:
+    """The cluster's own node comes last. `first` is converged in turn, once the cluster is known to be unprotected."""
+    earlier = [Node(Protection(site, lift=lift_protection), wary=True)]
+    for resource in first:
+        earlier.append(Node(resource, after=list(earlier)))
+    listed = in_parallel(lambda kind: kind.names(site.aws, site.name) if cascade and site.live() else [], BLOCKING_KINDS)
+    names = dict(zip(BLOCKING_KINDS, listed, strict=True))
     # A capability's controllers may need the nodes to clean up.
-    capabilities = [Node(ChildRemoval(site, CAPABILITY, name), after=[protection]) for name in names.pop(CAPABILITY)]
-    compute = [
-        Node(ChildRemoval(site, kind, name), after=[protection, *capabilities], turn=kind.label if kind is FARGATE_PROFILE else None)
+    earlier += [Node(ChildRemoval(site, CAPABILITY, name), after=list(earlier)) for name in names.pop(CAPABILITY)]
+    earlier += [
+        Node(ChildRemoval(site, kind, name), after=list(earlier), turn=kind.label if kind is FARGATE_PROFILE else None)
         for kind, children in names.items()
         for name in children
     ]
-    earlier = [protection, *capabilities, *compute]
     return [*earlier, Node(ClusterRemoval(site, cascade=cascade), after=earlier)]

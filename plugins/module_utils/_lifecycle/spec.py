@@ -14,6 +14,7 @@ from .._resources.cluster import Cluster
 from .._resources.cluster_fields import SETTINGS
 from .._resources.kubeconfig import OPTIONS as KUBECONFIG
 from .._resources.kubeconfig import Kubeconfig
+from .._resources.network import OPTIONS as NETWORK
 from .._resources.site import Site
 from . import lists
 
@@ -26,6 +27,7 @@ SPEC: Options = {
     **SETTINGS,
     **lists.OPTIONS,
     "state": text(),
+    "network": section(**NETWORK),
     "kubeconfig": section(**KUBECONFIG),
 }
 

@@ -12,9 +12,8 @@ from .._engine.compare import Field, changes_for, dig, fixed_refusals, given, pu
 from .._engine.steps import Change, Json, Plan, Step
 from .._input.values import snake_case
 from .kinds import Kind
-from .site import Site, describe_cluster
+from .site import STARTING, Site, describe_cluster
 
-STARTING = ("CREATING", "PENDING")
 UNUSABLE = ("FAILED", "DELETING")
 
 
@@ -34,6 +33,10 @@ class Seen:
 def cluster_starting(name: str) -> Step:
     wait = StatusSettles(describe_cluster(name), "cluster", pending=STARTING)
     return Step(action="wait", summary=f"wait until cluster {name} is created", wait=wait, minutes=40)
+
+
+def absent_cluster(name: str) -> str:
+    return f"Cluster {name} does not exist in this account and region. Check cluster_name and region, or create it first."
 
 
 def unusable_cluster(cluster: Json) -> str:
@@ -94,9 +97,7 @@ class Child:
         return [role for option in self.roles if (role := dig(self.want, option))]
 
     def observe(self) -> Seen:
-        cluster = self.site.live()
-        if cluster and cluster["status"] in STARTING:
-            cluster = self.site.live(fresh=True)
+        cluster = self.site.settled()
         usable = cluster is not None and cluster["status"] not in STARTING
         seen = Seen(cluster=self.site.view(), live=self.find(cluster) if cluster and usable else None, want=dict(self.want))
         if self.present:
@@ -112,7 +113,7 @@ class Child:
             return self.delete(have, have.live) if have.live else Plan()
         plan = Plan(missing=list(have.missing))
         if have.cluster is None:
-            plan.missing.insert(0, f"Cluster {self.cluster} does not exist in this account and region. Check cluster_name and region, or create it first.")
+            plan.missing.insert(0, absent_cluster(self.cluster))
         elif have.cluster["status"] in UNUSABLE:
             return Plan(refusals=[unusable_cluster(have.cluster)])
         elif have.cluster["status"] in STARTING:

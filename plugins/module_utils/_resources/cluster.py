@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Callable
 
 from .._aws.arns import is_principal
 from .._aws.catalogue import cluster_versions, default_version, support_status
@@ -13,13 +14,14 @@ from .._engine.compare import dig, fixed_refusals, given, overlay, put, request_
 from .._engine.steps import Json, Plan, Step
 from .._input.values import snake_case
 from . import cluster_version
-from .child import STARTING, UNUSABLE, Seen, cluster_starting, creation_changes, unusable_cluster
+from .child import UNUSABLE, Seen, cluster_starting, creation_changes, unusable_cluster
 from .cluster_fields import BUILT_IN_POOLS, FIELDS, live_value, read_want
 from .cluster_rules import NEW_CLUSTER, review
 from .cluster_updates import order, update_steps
-from .site import UNKNOWN, Site, describe_cluster
+from .site import STARTING, UNKNOWN, Site, describe_cluster
 
 ROLES = ("role_arn", "auto_mode.node_role_arn")
+_SEEN_BY_CHILDREN = ("version", "subnets", "authentication_mode", "auto_mode", "bootstrap_cluster_creator_admin_permissions")
 
 
 class Cluster:
@@ -27,6 +29,8 @@ class Cluster:
         self.site = site
         self.want = read_want(options)
         self.label = f"cluster/{site.name}"
+        # Gives the subnets of a network that this task makes, once it has.
+        self.subnet_source: Callable[[], list[str] | None] | None = None
         self._has_looked = False
 
     def role_names(self) -> list[str]:
@@ -34,7 +38,7 @@ class Cluster:
 
     def announce(self) -> None:
         """Let the cluster's resources plan against the cluster as it will be."""
-        self.site.expected = request_for(FIELDS, {option: self.want.get(option) for option in ("version", "subnets", "authentication_mode", "auto_mode")})
+        self.site.expected = request_for(FIELDS, {option: self.want.get(option) for option in _SEEN_BY_CHILDREN})
         if self.site.live() is None:
             version = self.want.get("version") or default_version(self.site.aws)
             network = request_for(FIELDS, {"kubernetes_network_config": self.want.get("kubernetes_network_config")})
@@ -67,6 +71,8 @@ class Cluster:
         return described
 
     def _resolve_network(self, seen: Seen) -> None:
+        if self.subnet_source and seen.live is None:
+            seen.want["subnets"] = self.subnet_source() or [UNKNOWN]
         wanted, present = seen.want.get("subnets"), live_value(seen.live, "subnets") if seen.live else []
         if wanted and UNKNOWN not in wanted and set(wanted) != set(present):
             seen.facts["subnets"] = {**existing_subnets(self.site.aws, wanted, seen.missing), **find_subnets(self.site.aws, present)}

@@ -8,6 +8,7 @@ from .._engine.steps import Change, Json, Plan, Step
 from .child import Seen
 from .cluster import settling_steps
 from .cluster_updates import update_steps
+from .fargate_profile import taking_turns
 from .kinds import CAPABILITY, FARGATE_PROFILE, NODEGROUP, Kind
 from .site import Site, describe_cluster
 
@@ -48,7 +49,8 @@ class ChildRemoval:
         return self.kind.find(self.site.aws, self.site.name, self.name)
 
     def plan(self, have: Json | None) -> Plan:
-        return self.kind.plan_removal(self.site.name, self.name, have) if have else Plan()
+        plan = self.kind.plan_removal(self.site.name, self.name, have) if have else Plan()
+        return taking_turns(plan, self.site.name) if self.kind is FARGATE_PROFILE else plan
 
 
 class ClusterRemoval:

@@ -21,8 +21,8 @@ from .._kube.edits import Edit, Unlock, changes
 from .._kube.locking import has_abandoned_lock
 from .._kube.logins import AUTHENTICATOR, AWS_CLI, TOKEN, Login, auth_of, expiry_of, profile_of, role_of
 from .._kube.search import Location, locate, read_config
-from .child import STARTING, UNUSABLE, cluster_starting, unusable_cluster
-from .site import UNKNOWN, Site
+from .child import UNUSABLE, absent_cluster, cluster_starting, unusable_cluster
+from .site import STARTING, UNKNOWN, Site
 
 OPTIONS: Options = {
     **STATE,
@@ -161,7 +161,7 @@ class Kubeconfig:
     def _readiness(self, have: Seen) -> Plan:
         name, plan = self.site.name, Plan(missing=list(have.missing))
         if have.cluster is None:
-            plan.missing.insert(0, f"Cluster {name} does not exist in this account and region. Check cluster_name and region, or create it first.")
+            plan.missing.insert(0, absent_cluster(name))
         elif have.cluster["status"] in UNUSABLE:
             plan.refusals.append(unusable_cluster(have.cluster))
         elif have.live and have.live["status"] not in STARTING and not _is_reachable(have.live):

@@ -13,6 +13,7 @@ from .._engine.compare import Field, given, overlay
 from .._engine.errors import Failure, Refusal
 from .._engine.steps import Json
 
+STARTING = ("CREATING", "PENDING")
 # Stands in a preview for a value that AWS has yet to assign.
 UNKNOWN = "(known after creation)"
 
@@ -42,6 +43,11 @@ class Site:
             self.aws.forget(key)
         cluster: Json | None = self.aws.remember(key, lambda: describe_cluster(self.name).find(self.aws).get("cluster"))
         return cluster
+
+    def settled(self) -> Json | None:
+        """As `live`, but read again while the cluster is being created."""
+        cluster = self.live()
+        return self.live(fresh=True) if cluster and cluster["status"] in STARTING else cluster
 
     def view(self) -> Json | None:
         """The cluster to plan its resources against; None if it does not exist and this task does not create it."""

@@ -1,0 +1,87 @@
+"""The network and roles that provision makes, and only when it has to create a resource whose spec names none."""
+
+from __future__ import annotations
+
+from .._aws.arns import last_part
+from .._engine.compare import dig, put
+from .._engine.errors import Refusal
+from .._engine.steps import Json
+from .._input.options import validated
+from .._resources.cluster_fields import live_value
+from .._resources.iam_role import OPTIONS as ROLE
+from .._resources.iam_role import IamRole
+from .._resources.kinds import FARGATE_PROFILE, NODEGROUP
+from .._resources.network import OPTIONS as NETWORK
+from .._resources.network import Network
+from .._resources.site import Site
+from .spec import Spec
+
+# The list, its kind, the option that takes the role, and the role's purpose and trust.
+_COMPUTE = (("nodegroups", NODEGROUP, "node_role", "node"), ("fargate_profiles", FARGATE_PROFILE, "role_arn", "fargate"))
+
+
+def supply_roles(site: Site, spec: Spec) -> None:
+    """Name our own roles where they are needed, and add them to the contents."""
+    trusts = {**_cluster_roles(site, spec.cluster.want), **_compute_roles(site, spec)}
+    listed = {resource.label for resource in spec.contents.wanted}
+    for purpose, trust in trusts.items():
+        options = {"name": site.ownership.name(purpose), "trust": trust, "tags": spec.cluster.want.get("tags"), "purge_tags": False}
+        role = IamRole(site, validated(ROLE, options, "role"), purpose=purpose)
+        if role.label not in listed:
+            spec.contents.supplied.append(role)
+
+
+def _cluster_roles(site: Site, want: Json) -> dict[str, str]:
+    live, name, trusts = site.live(), site.ownership.name, {}
+    switches_on = dig(want, "auto_mode.enabled") and not (live and live_value(live, "auto_mode.enabled"))
+    if "role_arn" not in want and (live is None or (switches_on and last_part(live["roleArn"]) == name("cluster"))):
+        want["role_arn"], trusts["cluster"] = name("cluster"), "auto_mode_cluster" if switches_on else "cluster"
+    pools = dig(want, "auto_mode.node_pools")
+    needs_node_role = (pools or (switches_on and pools is None)) and not (live and live_value(live, "auto_mode.node_role_arn"))
+    if needs_node_role and not dig(want, "auto_mode.node_role_arn"):
+        put(want, "auto_mode.node_role_arn", name("auto-node"))
+        trusts["auto-node"] = "auto_mode_node"
+    return trusts
+
+
+def _compute_roles(site: Site, spec: Spec) -> dict[str, str]:
+    trusts = {}
+    for list_name, kind, option, purpose in _COMPUTE:
+        roleless = [resource for resource in spec.contents.listed.get(list_name, ()) if resource.present and option not in resource.want]
+        existing = kind.names(site.aws, site.name) if roleless and site.live() else []
+        for resource in roleless:
+            if resource.want["name"] not in existing:
+                resource.want[option], trusts[purpose] = site.ownership.name(purpose), purpose
+    return trusts
+
+
+def supply_network(site: Site, spec: Spec) -> Network | None:
+    want, settings, is_new = spec.cluster.want, spec.options.get("network"), site.live() is None
+    if settings is None and (not is_new or "subnets" in want):
+        return None
+    options = {**validated(NETWORK, {}, "network"), **(settings or {})}
+    if is_new and "tags" in want and "tags" not in options:
+        options.update(tags=want["tags"], purge_tags=False)
+    if dig(want, "kubernetes_network_config.ip_family") == "ipv6":
+        options.setdefault("ip_family", "ipv6")
+    network = Network(site, options)
+    if problems := _network_problems(spec, options, is_foreign=not is_new and not network.exists()):
+        raise Refusal(problems)
+    if is_new:
+        spec.cluster.subnet_source = network.cluster_subnets
+    return network
+
+
+def _network_problems(spec: Spec, options: Json, *, is_foreign: bool) -> list[str]:
+    want = spec.cluster.want
+    needs_private = any(profile.present and "subnets" not in profile.want for profile in spec.contents.listed.get("fargate_profiles", ()))
+    checks = {
+        "The spec has both subnets and network. Give subnets to use a VPC of yours, or network to have one made.": "subnets" in want,
+        f"Cluster {want['name']} runs in a VPC that provision did not make, and cannot move. Remove network from the spec.": is_foreign,
+        "network.state cannot be absent in a spec. converge.eks.destroy removes the network with the cluster.": options.get("state") == "absent",
+        "Fargate needs private subnets with a way out, so network.nat cannot be none. Use single or per_zone.": needs_private and options.get("nat") == "none",
+        "An IPv6 cluster needs a dual-stack network, but network.ip_family is ipv4. Leave that out.": (
+            options.get("ip_family") == "ipv4" and dig(want, "kubernetes_network_config.ip_family") == "ipv6"
+        ),
+    }
+    return [problem for problem, applies in checks.items() if applies]

@@ -1,0 +1,143 @@
+#!/usr/bin/python
+# Copyright (c) the converge.eks contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: eks_iam_role
+short_description: Manage an IAM role for an EKS cluster, its nodes or its pods
+version_added: 0.1.0
+description:
+  - Gives a role the trust policy and the managed policies that its purpose needs, in any partition.
+  - The role is tagged as belonging to the cluster in this region, and goes when M(converge.eks.eks_destroy) destroys that cluster.
+    A role without those tags is never changed or deleted.
+  - Except with O(trust=irsa), the cluster need not exist yet.
+author:
+  - converge.eks contributors (@converge)
+extends_documentation_fragment:
+  - converge.eks.connection
+  - converge.eks.waiting
+  - converge.eks.attributes
+  - converge.eks.in_cluster
+  - converge.eks.tags
+options:
+  name:
+    description: The name of the role.
+    type: str
+    required: true
+  state:
+    description: Whether the role should exist. A role that the cluster or anything in it still uses is not deleted.
+    type: str
+    choices: [present, absent]
+    default: present
+  trust:
+    description:
+      - The purpose of the role. Needed to create it. If given, the trust policy is made exact, and the purpose's policies are attached.
+      - V(cluster) gets C(AmazonEKSClusterPolicy), and V(auto_mode_cluster) also the compute, block storage, load balancing and networking policies.
+      - V(node) gets C(AmazonEKSWorkerNodePolicy), C(AmazonEC2ContainerRegistryPullOnly) and C(AmazonEKS_CNI_Policy), and in an IPv6 cluster
+        the inline policy C(vpc-cni-ipv6).
+      - V(auto_mode_node) gets C(AmazonEKSWorkerNodeMinimalPolicy) and C(AmazonEC2ContainerRegistryPullOnly).
+      - V(fargate) gets C(AmazonEKSFargatePodExecutionRolePolicy), and can be assumed only for the profiles of this cluster.
+      - V(pod_identity), V(irsa) and V(capability) get no policy. V(irsa) also creates the cluster's IAM OIDC provider if there is none.
+    type: str
+    choices: [cluster, auto_mode_cluster, node, auto_mode_node, fargate, pod_identity, irsa, capability]
+  service_accounts:
+    description:
+      - With O(trust=irsa), the service accounts that may assume the role. Needed to create it.
+      - Each is C(namespace/name), where C(*) is a wildcard, or a mapping with C(namespace) and C(name).
+    type: list
+    elements: raw
+  managed_policies:
+    description:
+      - Managed policies beyond those of O(trust), by name or ARN. For a name, AWS's own policies come before the account's.
+      - If omitted, no policy is detached.
+    type: list
+    elements: str
+  purge_managed_policies:
+    description: Whether to detach policies that neither O(managed_policies) nor O(trust) asks for. It has no effect when O(managed_policies) is omitted.
+    type: bool
+    default: true
+  inline_policies:
+    description: Policy documents by name, each a mapping or JSON or YAML text. They are compared by meaning. If omitted, none is removed.
+    type: dict
+  purge_inline_policies:
+    description: Whether to delete inline policies that are not in O(inline_policies). It has no effect when that is omitted.
+    type: bool
+    default: true
+  permissions_boundary:
+    description: A managed policy, by name or ARN. V(none) removes the boundary.
+    type: str
+  path:
+    description: The path of the role. Fixed at creation.
+    type: str
+seealso:
+  - module: converge.eks.eks_pod_identity_association
+"""
+
+EXAMPLES = r"""
+- name: A role for pods, to be used in a pod identity association
+  converge.eks.eks_iam_role:
+    cluster_name: shop
+    name: shop-api
+    trust: pod_identity
+    managed_policies: [AmazonS3ReadOnlyAccess]
+
+- name: A role for a service account, through the cluster's OIDC issuer
+  converge.eks.eks_iam_role:
+    cluster_name: shop
+    name: shop-queue
+    trust: irsa
+    service_accounts: [shop/worker]
+    inline_policies:
+      orders:
+        Version: "2012-10-17"
+        Statement:
+          - {Effect: Allow, Action: "sqs:ReceiveMessage", Resource: "arn:aws:sqs:eu-west-1:111122223333:orders"}
+"""
+
+RETURN = r"""
+arn:
+  description: The ARN of the role. C(name), C(role_name), C(role_id), C(path), C(create_date), C(permissions_boundary) and C(tags) come with it.
+  returned: when the role exists
+  type: str
+assume_role_policy_document:
+  description: The trust policy.
+  returned: when the role exists
+  type: dict
+managed_policies:
+  description: The ARNs of the attached policies.
+  returned: when the role exists
+  type: list
+  elements: str
+steps:
+  description: What was done, or in check mode planned, each with C(resource), C(action) and C(summary).
+  returned: always
+  type: list
+  elements: dict
+"""
+
+from ..module_utils._engine.graph import converge
+from ..module_utils._engine.steps import Json
+from ..module_utils._input.options import IN_CLUSTER, WAITING
+from ..module_utils._lifecycle.lists import Contents
+from ..module_utils._lifecycle.order import Graph
+from ..module_utils._module import Task, run_module
+from ..module_utils._resources.iam_role import OPTIONS, IamRole
+from ..module_utils._resources.site import Site
+
+
+def converge_role(task: Task) -> Json:
+    site = Site(task.aws, task.options["cluster_name"])
+    role = IamRole(site, task.options)
+    graph = Graph(site, Contents({"iam_roles": [role]}))
+    converge(task.run, graph.nodes)
+    return role.result(graph.node_of[role].have)
+
+
+def main() -> None:
+    run_module({**IN_CLUSTER, **OPTIONS, **WAITING}, converge_role)
+
+
+if __name__ == "__main__":
+    main()
