@@ -1,4 +1,4 @@
-"""The services that moto serves. This is the only file that knows moto's internals."""
+"""The services that moto serves. Only this file and ec2/internals.py know moto's internals."""
 
 import json
 import os
@@ -69,6 +69,10 @@ class Moto:
     def regions(self, service: str, account: str) -> list[str]:
         """The regions in which the service has been used."""
         return sorted(_backends(service)[account]) if service in self._used else []
+
+    def ec2(self, account: str, region: str) -> Any:
+        self._prepare("ec2", account, region)
+        return _backends("ec2")[account][region]
 
     def iam(self, account: str, region: str) -> Any:
         partition = partition_of(region)

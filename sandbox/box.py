@@ -12,7 +12,7 @@ from botocore.config import Config
 from sandbox import seeds
 from sandbox.calls import Call
 from sandbox.cloudformation import eksctl
-from sandbox.eks import health, insights
+from sandbox.eks import footprint, health, insights
 from sandbox.eks.state import find_cluster
 from sandbox.errors import Json
 from sandbox.gateway import OWN_CLIENT_HEADER, Gateway
@@ -121,6 +121,11 @@ class Sandbox:
         """Add an insight, or replace the one with the same name, version and category."""
         with self._scope(region) as scope:
             insights.add(scope, find_cluster(scope, cluster), insights.Finding(name, category, kubernetes_version, status, reason))
+
+    def leak_interface(self, cluster: str, region: str = DEFAULT_REGION) -> str:
+        """Leave an available interface in the cluster's security group, as the VPC CNI does, and return its id."""
+        with self._scope(region) as scope:
+            return footprint.leak_interface(scope, find_cluster(scope, cluster))
 
     def publish_release(self, minor: str) -> None:
         """Make a newer AMI release appear for a Kubernetes minor such as "1.34"."""

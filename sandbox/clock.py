@@ -11,7 +11,8 @@ from sandbox.settings import Settings
 
 
 class Clock:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, after_change: Callable[[], object] = lambda: None) -> None:
+        self._after_change = after_change
         self._settings = settings
         self._lock = threading.RLock()
         self._offset = time.time() - time.monotonic()
@@ -36,6 +37,7 @@ class Clock:
                 self._replaying.due, _, change = heapq.heappop(self._pending)
                 try:
                     change()
+                    self._after_change()
                 finally:
                     self._replaying.due = None
             yield

@@ -11,7 +11,9 @@ from sandbox.backends import Moto
 from sandbox.calls import READ_PREFIXES, Call, Fault, Faults
 from sandbox.clock import Clock
 from sandbox.cloudformation import api as cloudformation
+from sandbox.ec2 import load_balancers, rules
 from sandbox.eks import api as eks
+from sandbox.eks import footprint
 from sandbox.errors import AwsError, Json
 from sandbox.settings import Settings
 from sandbox.wire import Reply, Request
@@ -26,7 +28,7 @@ PRINCIPAL_CHANGES = {"CreateRole": "RoleName", "UpdateAssumeRolePolicy": "RoleNa
 class Gateway:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.clock = Clock(settings)
+        self.clock = Clock(settings, lambda: footprint.follow_everywhere(self.world))
         self.moto = Moto()
         self.world = World(settings, self.clock, self.moto)
         self.faults = Faults()
@@ -84,13 +86,28 @@ class Gateway:
         identity = self.moto.identity(access_key, call.region)
         if call.operation == "GetCallerIdentity":
             return wire.write_result("sts", call.operation, identity)
+        scope = Scope(self.world, identity["Account"], call.region, identity["Arn"])
         if call.service in OWN_SERVICES:
-            scope = Scope(self.world, identity["Account"], call.region, identity["Arn"])
-            return wire.write_result(call.service, call.operation, OWN_SERVICES[call.service](scope, call.operation, call.params))
-        reply = self.moto.forward(call.service, identity["Account"], call.region, request)
-        if call.service == "iam" and call.operation in PRINCIPAL_CHANGES and reply.status < 400:
-            self.world.principal_changed(call.params[PRINCIPAL_CHANGES[call.operation]])
+            reply = wire.write_result(call.service, call.operation, OWN_SERVICES[call.service](scope, call.operation, call.params))
+        else:
+            if call.service == "ec2":
+                rules.before(scope, call.operation, call.params)
+            reply = self.moto.forward(call.service, scope.account, call.region, request)
+        if call.write and reply.status < 400:
+            _spread(scope, call)
         return reply
+
+
+def _spread(scope: Scope, call: Call) -> None:
+    """What a write does beyond its own resource."""
+    if call.service == "eks":
+        footprint.follow(scope)
+    elif call.service == "ec2":
+        rules.after(scope, call.operation)
+    elif call.service in ("elb", "elbv2"):
+        load_balancers.follow(scope, call.service)
+    elif call.service == "iam" and call.operation in PRINCIPAL_CHANGES:
+        scope.world.principal_changed(call.params[PRINCIPAL_CHANGES[call.operation]])
 
 
 def _credential_scope(request: Request) -> tuple[str, str, str]:

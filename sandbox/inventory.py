@@ -11,6 +11,7 @@ REGIONAL = {
     "vpcs": ("ec2", "DescribeVpcs", "Vpcs", "VpcId"),
     "subnets": ("ec2", "DescribeSubnets", "Subnets", "SubnetId"),
     "internet_gateways": ("ec2", "DescribeInternetGateways", "InternetGateways", "InternetGatewayId"),
+    "egress_only_gateways": ("ec2", "DescribeEgressOnlyInternetGateways", "EgressOnlyInternetGateways", "EgressOnlyInternetGatewayId"),
     "nat_gateways": ("ec2", "DescribeNatGateways", "NatGateways", "NatGatewayId"),
     "route_tables": ("ec2", "DescribeRouteTables", "RouteTables", "RouteTableId"),
     "addresses": ("ec2", "DescribeAddresses", "Addresses", "AllocationId"),
@@ -36,8 +37,9 @@ def inventory(world: World) -> dict[str, list[str]]:
     for region in world.moto.regions("ec2", ACCOUNT):
         for kind, identifier in _regional(world.scope(region)):
             found[kind].append(identifier)
+    partitions = {scope.partition: scope for scope in map(world.scope, (DEFAULT_REGION, *world.moto.regions("ec2", ACCOUNT)))}
     for kind, (operation, params, key) in GLOBAL.items():
-        found[kind] = [item["Arn"] for item in world.scope(DEFAULT_REGION).call("iam", operation, **params)[key]]
+        found[kind] = [item["Arn"] for scope in partitions.values() for item in scope.call("iam", operation, **params)[key]]
     return {kind: sorted(identifiers) for kind, identifiers in found.items()}
 
 
@@ -46,7 +48,7 @@ def _regional(scope: Scope) -> Iterator[tuple[str, str]]:
     default_vpcs = {vpc["VpcId"] for vpc in scope.call("ec2", "DescribeVpcs")["Vpcs"] if vpc["IsDefault"]}
     for kind, (service, operation, key, id_key) in REGIONAL.items():
         if scope.region in scope.world.moto.regions(service, scope.account):
-            items = scope.call(service, operation)[key]
+            items = scope.call(service, operation).get(key, [])
             yield from ((kind, item[id_key]) for item in items if item.get("State") != "deleted" and not _is_stock(item, default_vpcs))
 
 

@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 
+from sandbox.ec2 import rules
 from sandbox.eks.network import UNSUPPORTED_ZONE_IDS
 from sandbox.errors import Json
 from sandbox.world import Scope
@@ -28,6 +29,7 @@ def seed_prerequisites(scope: Scope) -> Prerequisites:
     zones = [zone["ZoneName"] for zone in all_zones if zone["ZoneId"] not in UNSUPPORTED_ZONE_IDS][:3]
     private = [_subnet(scope, vpc, zone, index, "internal-elb") for index, zone in enumerate(zones)]
     public = [_subnet(scope, vpc, zone, index, "elb") for index, zone in enumerate(zones, start=8)]
+    _route_through_nat(scope, vpc, public[0])
     _open_to_internet(scope, vpc, public)
     return Prerequisites(
         vpc_id=vpc,
@@ -59,6 +61,14 @@ def _open_to_internet(scope: Scope, vpc: str, subnets: list[str]) -> None:
     for subnet in subnets:
         scope.call("ec2", "AssociateRouteTable", RouteTableId=table, SubnetId=subnet)
         scope.call("ec2", "ModifySubnetAttribute", SubnetId=subnet, MapPublicIpOnLaunch={"Value": True})
+
+
+def _route_through_nat(scope: Scope, vpc: str, subnet: str) -> None:
+    """On the main table, the only one so far, so that subnets added later can hold nodes too."""
+    address = scope.call("ec2", "AllocateAddress", Domain="vpc")["AllocationId"]
+    gateway = rules.call(scope, "CreateNatGateway", SubnetId=subnet, AllocationId=address)["NatGateway"]["NatGatewayId"]
+    (main,) = rules.described(scope, "RouteTables", "vpc-id", vpc)
+    scope.call("ec2", "CreateRoute", RouteTableId=main["RouteTableId"], DestinationCidrBlock="0.0.0.0/0", NatGatewayId=gateway)
 
 
 def _role(scope: Scope, purpose: str, service: str, policies: list[str]) -> str:

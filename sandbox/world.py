@@ -17,6 +17,7 @@ from sandbox.settings import ACCOUNT, USER_NAME, Settings
 
 if TYPE_CHECKING:
     from sandbox.cloudformation.stack import Stack
+    from sandbox.ec2.internals import Interface
     from sandbox.eks.state import Cluster
 
 T = TypeVar("T")
@@ -49,6 +50,8 @@ class Regional:
     reserved_names: set[str] = field(default_factory=set)  # of clusters deleted a moment ago
     tokens: dict[tuple[str, str], tuple[float, Json, Json]] = field(default_factory=dict)
     stacks: dict[str, Stack] = field(default_factory=dict)
+    interfaces: dict[str, dict[Interface, str]] = field(default_factory=dict)  # the ids of those that each service holds
+    instance_profiles: dict[str, str] = field(default_factory=dict)  # of node groups, with their roles
 
 
 class World:

@@ -1,13 +1,16 @@
 """Change sets."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 
 from sandbox.cloudformation import stacks
 from sandbox.cloudformation.engine import STEP_SECONDS, desired, replaces, run
 from sandbox.cloudformation.intrinsics import Resolver
 from sandbox.cloudformation.stack import Provisioned, Stack
 from sandbox.cloudformation.stacks import operation
-from sandbox.cloudformation.template import Definition
+from sandbox.cloudformation.template import Definition, creation_order
 from sandbox.errors import AwsError, Json
 from sandbox.paging import page
 from sandbox.world import Scope
@@ -21,16 +24,34 @@ def _change(action: str, resource: Provisioned, replacement: str | None = None) 
 
 
 def _changes(scope: Scope, stack: Stack, definition: Definition) -> Iterator[Json]:
-    wanted = {name: entry for name, entry in definition.template["Resources"].items() if Resolver(scope, stack, definition).enabled(entry)}
-    yield from (_change("Add", Provisioned(name, entry["Type"], {})) for name, entry in wanted.items() if name not in stack.resources)
-    for name, old in stack.resources.items():
-        try:
-            if name not in wanted:
-                yield _change("Remove", old)
-            elif (new := desired(scope, stack, definition, name)).properties != old.properties:
-                yield _change("Modify", old, str(replaces(old, new)))
-        except AwsError:  # it refers to a resource that does not exist yet
-            yield _change("Modify", old, "Conditional")
+    entries, future = definition.template["Resources"], replace(stack, resources=dict(stack.resources))
+    wanted = [name for name in creation_order(definition.template) if Resolver(scope, stack, definition).enabled(entries[name])]
+    yield from (_change("Remove", old) for name, old in stack.resources.items() if name not in wanted)
+    for name in wanted:
+        unborn = Provisioned(name, entries[name]["Type"], {}, defaultdict(lambda: "known after the update"))
+        old = stack.resources.get(name)
+        replacement = _replacement(scope, future, definition, old) if old else None
+        if replacement or not old:
+            yield _change("Modify" if old else "Add", old or unborn, replacement)
+        if replacement == "True" or not old:
+            future.resources[name] = unborn
+
+
+def _replacement(scope: Scope, stack: Stack, definition: Definition, old: Provisioned) -> str | None:
+    """None if the resource does not change."""
+    try:
+        new = desired(scope, stack, definition, old.logical_id)
+    except AwsError:  # it is computed from a value that does not exist yet
+        return "True" if replaces(old, _as_far_as_known(Resolver(scope, stack, definition), definition, old)) else "Conditional"
+    return str(replaces(old, new)) if new.properties != old.properties else None
+
+
+def _as_far_as_known(resolver: Resolver, definition: Definition, old: Provisioned) -> Provisioned:
+    properties = dict(old.properties)
+    for key, value in definition.template["Resources"][old.logical_id].get("Properties", {}).items():
+        with suppress(AwsError):
+            properties[key] = resolver.resolve(value)
+    return replace(old, properties=properties)
 
 
 def _target(scope: Scope, params: Json) -> tuple[Stack, Definition]:
@@ -82,7 +103,7 @@ def execute_change_set(scope: Scope, params: Json) -> Json:
     if doc["ExecutionStatus"] != "AVAILABLE":
         raise AwsError("InvalidChangeSetStatus", f"ChangeSet [{doc['ChangeSetId']}] cannot be executed in its current status of [{doc['Status']}]")
     engine = stacks.engine_for(scope, stack, params)
-    run(scope, engine.create(definition) if stack.status == "REVIEW_IN_PROGRESS" else engine.update(definition))
+    run(scope, stack, engine.create(definition) if stack.status == "REVIEW_IN_PROGRESS" else engine.update(definition))
     return {}
 
 

@@ -1,28 +1,47 @@
-"""Carries out stack operations, one resource at a time, on the sandbox's clock."""
+"""Carries out stack operations on the sandbox's clock."""
 
 from contextlib import suppress
 
+from sandbox.cloudformation import routing, vpc
 from sandbox.cloudformation.intrinsics import Resolver, text
 from sandbox.cloudformation.nodegroup import Nodegroup
-from sandbox.cloudformation.provider import Provider, Waits, changed
+from sandbox.cloudformation.provider import Provider, Waits
+from sandbox.cloudformation.schedule import ResourceError, Schedule
 from sandbox.cloudformation.stack import Provisioned, Stack
 from sandbox.cloudformation.supporting import LaunchTemplate, Role
-from sandbox.cloudformation.template import Definition, creation_order, validation_error
+from sandbox.cloudformation.template import Definition, creation_order, dependencies, validation_error
 from sandbox.errors import AwsError, Json
-from sandbox.world import Scope
+from sandbox.world import Failure, Scope
 
-PROVIDERS: dict[str, type[Provider]] = {"AWS::EKS::Nodegroup": Nodegroup, "AWS::IAM::Role": Role, "AWS::EC2::LaunchTemplate": LaunchTemplate}
+PROVIDERS: dict[str, type[Provider]] = {
+    "AWS::EC2::EgressOnlyInternetGateway": routing.EgressOnlyGateway,
+    "AWS::EC2::EIP": routing.Address,
+    "AWS::EC2::InternetGateway": routing.InternetGateway,
+    "AWS::EC2::LaunchTemplate": LaunchTemplate,
+    "AWS::EC2::NatGateway": routing.NatGateway,
+    "AWS::EC2::Route": routing.Route,
+    "AWS::EC2::RouteTable": routing.RouteTable,
+    "AWS::EC2::Subnet": vpc.Subnet,
+    "AWS::EC2::SubnetCidrBlock": vpc.SubnetCidrBlock,
+    "AWS::EC2::SubnetRouteTableAssociation": routing.RouteTableAssociation,
+    "AWS::EC2::VPC": vpc.Vpc,
+    "AWS::EC2::VPCCidrBlock": vpc.VpcCidrBlock,
+    "AWS::EC2::VPCGatewayAttachment": routing.GatewayAttachment,
+    "AWS::EKS::Nodegroup": Nodegroup,
+    "AWS::IAM::Role": Role,
+}
 STEP_SECONDS = 3
 
 
-class ResourceError(Exception):
-    """A resource failed, and its event is already recorded."""
-
-
-def run(scope: Scope, work: Waits) -> None:
+def run(scope: Scope, stack: Stack, work: Waits) -> None:
     """Do the work up to its first wait, and queue the rest."""
-    if (seconds := next(work, None)) is not None:
-        scope.after(seconds, lambda: run(scope, work))
+
+    def proceed() -> None:
+        if stack.work is work and (seconds := next(work, None)) is not None:
+            scope.after(seconds, proceed)
+
+    stack.work = work
+    proceed()
 
 
 class Engine:
@@ -68,11 +87,10 @@ class Engine:
 
     def delete(self, phase: str = "DELETE", reason: str = "User Initiated") -> Waits:
         self._enter(f"{phase}_IN_PROGRESS", reason)
+        failure = self.scope.world.take_failure("stack", self.stack.name) if phase == "DELETE" else None
         yield STEP_SECONDS
         try:
-            for resource in reversed(list(self.stack.resources.values())):
-                yield from self._remove(resource)
-                del self.stack.resources[resource.logical_id]
+            yield from self._remove_all(dict(self.stack.resources), failure)
             self.stack.outputs = []
             self._enter(f"{phase}_COMPLETE")
         except ResourceError as error:
@@ -93,7 +111,7 @@ class Engine:
         try:
             yield from work
         except AwsError as error:
-            raise self._failed(resource, verb, str(error)) from error
+            raise self._failed(resource, verb, self._provider(resource).explain(error)) from error
         self.stack.record(self.scope, resource, f"{verb}_COMPLETE")
 
     def _wanted(self) -> list[str]:
@@ -103,28 +121,43 @@ class Engine:
     def _converge(self, verb: str) -> Waits:
         self.stack.journal.clear()
         definition, failure = self.stack.definition, self.scope.world.take_failure("stack", self.stack.name)
-        resolver = Resolver(self.scope, self.stack, definition)
+        resolver, needs = Resolver(self.scope, self.stack, definition), dependencies(definition.template)
         yield STEP_SECONDS
         try:
-            if failure:
-                name = creation_order(definition.template)[-1]
-                raise self._failed(Provisioned(name, definition.template["Resources"][name]["Type"], {}), verb, f"{failure.code}: {failure.message}")
-            for name in self._wanted():
-                yield from self._apply(desired(self.scope, self.stack, definition, name))
+            wanted = self._wanted()
+            schedule = Schedule(verb, {name: needs[name] for name in wanted}, lambda name: self._reach(name, verb, failure if name == wanted[-1] else None))
+            yield from schedule.run(self._cancel if verb == "CREATE" else None)
             self.stack.outputs = [_output(resolver, key, entry) for key, entry in definition.template.get("Outputs", {}).items() if resolver.enabled(entry)]
         except AwsError as error:
             raise ResourceError(error.message) from error
 
+    def _cancel(self, name: str) -> None:
+        self._failed(self._known(name), "CREATE", "Resource creation cancelled")
+
+    def _known(self, name: str) -> Provisioned:
+        """A stand-in to record an event on, which leaves the stack's own record as it is."""
+        attributes = self.stack.resources[name].attributes if name in self.stack.resources else {}
+        return Provisioned(name, self.stack.definition.template["Resources"][name]["Type"], {}, attributes)
+
+    def _reach(self, name: str, verb: str, failure: Failure | None) -> Waits:
+        if failure:
+            raise self._failed(self._known(name), verb, f"{failure.code}: {failure.message}")
+        try:
+            new = desired(self.scope, self.stack, self.stack.definition, name)
+        except AwsError as error:
+            raise self._failed(self._known(name), verb, error.message) from error
+        yield from self._apply(new)
+
     def _apply(self, new: Provisioned) -> Waits:
         old, provider = self.stack.resources.get(new.logical_id), self._provider(new)
         if old and old.properties == new.properties:
-            old.retain = new.retain
+            old.retain, old.needs = new.retain, new.needs
             return
         if old and (refusal := self._refusal(old, new)):
             raise self._failed(old, "UPDATE", refusal)
         self.stack.journal.append((new, old))
         self.stack.resources[new.logical_id] = new
-        if old and not replaces(old, new):
+        if old and not _supersedes(old, new):
             new.attributes = old.attributes
             yield from self._step(new, "UPDATE", provider.update(new, old.properties))
         else:
@@ -139,7 +172,7 @@ class Engine:
         return f"CloudFormation cannot update a stack when a custom-named resource requires replacing. Rename {name}." if keeps_name else None
 
     def _undo(self, new: Provisioned, old: Provisioned | None, skipped: list[str]) -> Waits:
-        if old is None or replaces(old, new):
+        if old is None or _supersedes(old, new):
             yield from self._remove(new)
         elif old.logical_id not in skipped:
             yield from self._step(old, "UPDATE", self._provider(old).update(old, new.properties))
@@ -154,14 +187,26 @@ class Engine:
         elif resource.attributes:
             yield from self._step(resource, "DELETE", self._provider(resource).delete(resource))
 
+    def _remove_all(self, resources: dict[str, Provisioned], failure: Failure | None = None) -> Waits:
+        """Each resource goes after those that need it. One that fails holds back only what it needs."""
+        users = {name: [other for other in resources if name in resources[other].needs] for name in resources}
+        last = next(reversed(resources), None)
+        return Schedule("DELETE", users, lambda name: self._drop(resources[name], failure if name == last else None)).run()
+
+    def _drop(self, resource: Provisioned, failure: Failure | None) -> Waits:
+        if failure:
+            raise self._failed(resource, "DELETE", f"{failure.code}: {failure.message}")
+        yield from self._remove(resource)
+        if self.stack.resources.get(resource.logical_id) is resource:
+            del self.stack.resources[resource.logical_id]
+
     def _clean_up(self) -> Waits:
         yield STEP_SECONDS
         wanted, resources = self._wanted(), self.stack.resources
-        obsolete = [old for new, old in self.stack.journal if old and replaces(old, new)] + [resources[name] for name in resources if name not in wanted]
+        obsolete = [old for new, old in self.stack.journal if old and _supersedes(old, new)] + [resources[name] for name in resources if name not in wanted]
         self.stack.resources = {name: resources[name] for name in wanted}
-        for resource in reversed(obsolete):
-            with suppress(ResourceError):  # as on AWS, a failed clean-up leaves an event and an orphan, not a failed stack
-                yield from self._remove(resource)
+        with suppress(ResourceError):  # as on AWS, a failed clean-up leaves an event and an orphan, not a failed stack
+            yield from self._remove_all({resource.logical_id: resource for resource in obsolete})
 
 
 def desired(scope: Scope, stack: Stack, definition: Definition, name: str) -> Provisioned:
@@ -170,12 +215,21 @@ def desired(scope: Scope, stack: Stack, definition: Definition, name: str) -> Pr
         raise validation_error(f"Update of resource type is not permitted: [{name}]")
     properties = Resolver(scope, stack, definition).resolve(entry.get("Properties", {}))
     tagged = PROVIDERS[entry["Type"]](scope, stack).with_stack_tags(properties, definition.tags)
-    return Provisioned(name, entry["Type"], tagged, retain=entry.get("DeletionPolicy") == "Retain")
+    return Provisioned(name, entry["Type"], tagged, retain=entry.get("DeletionPolicy") == "Retain", needs=dependencies(definition.template)[name])
 
 
 def replaces(old: Provisioned, new: Provisioned) -> bool:
-    return bool(changed(old.properties, new.properties) - set(PROVIDERS[new.type].mutable))
+    return PROVIDERS[new.type].replaces(old.properties, new.properties)
+
+
+def _supersedes(old: Provisioned, new: Provisioned) -> bool:
+    """Whether the two exist side by side until the clean-up."""
+    return replaces(old, new) and not PROVIDERS[new.type].deletes_first
 
 
 def _output(resolver: Resolver, key: str, entry: Json) -> Json:
-    return {"OutputKey": key, "OutputValue": text(resolver.resolve(entry.get("Value"))), "ExportName": resolver.resolve(entry.get("Export", {}).get("Name"))}
+    value = resolver.resolve(entry.get("Value"))
+    if value is None or isinstance(value, list | dict):
+        raise validation_error(f"Template format error: The Value field of every Outputs member must evaluate to a String: {key}")
+    export = resolver.resolve(entry.get("Export", {}).get("Name"))
+    return {"OutputKey": key, "OutputValue": text(value), "Description": entry.get("Description"), "ExportName": export}

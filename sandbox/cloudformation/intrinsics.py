@@ -18,7 +18,10 @@ def text(value: Any) -> str:
 
 def _cidr(block: str, count: str, bits: str) -> list[str]:
     network = ipaddress.ip_network(block)
-    return [str(subnet) for subnet in islice(network.subnets(new_prefix=network.max_prefixlen - int(bits)), int(count))]
+    blocks = [str(subnet) for subnet in islice(network.subnets(new_prefix=network.max_prefixlen - int(bits)), min(int(count), 256))]
+    if len(blocks) != int(count) or not blocks:
+        raise ValueError(f"{block} does not give {count} blocks of {bits} bits; the count must be from 1 to 256")
+    return blocks
 
 
 class Resolver:

@@ -55,8 +55,7 @@ class Nodegroup(Provider):
         cluster, name = doc["clusterName"], doc["nodegroupName"]
         resource.attributes = {"Ref": f"{cluster}/{name}", "Arn": doc["nodegroupArn"], "ClusterName": cluster, "NodegroupName": name}
         group = self.scope.state.clusters[cluster].nodegroups[name]
-        owner = {"stack-name": self.stack.name, "stack-id": self.stack.id, "logical-id": resource.logical_id}
-        group.doc["tags"] |= {f"aws:cloudformation:{key}": value for key, value in owner.items()}
+        group.doc["tags"] |= self.owner_tags(resource)
         while group.status == "CREATING":
             yield POLL_SECONDS
         if group.status not in ("ACTIVE", "DEGRADED"):

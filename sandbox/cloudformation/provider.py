@@ -7,7 +7,7 @@ from typing import Any
 from sandbox.cloudformation.intrinsics import text
 from sandbox.cloudformation.stack import Provisioned, Stack
 from sandbox.cloudformation.template import validation_error
-from sandbox.errors import Json
+from sandbox.errors import AwsError, Json
 from sandbox.model import service_model
 from sandbox.world import Scope
 
@@ -19,10 +19,23 @@ class Provider(ABC):
 
     mutable: tuple[str, ...] = ()  # a change to any other property replaces the resource
     name_property = ""  # when the template sets it, the resource cannot be replaced under the same name
+    deletes_first = False  # a replacement cannot exist beside the original, so `update` swaps them
 
     def __init__(self, scope: Scope, stack: Stack) -> None:
         self.scope = scope
         self.stack = stack
+
+    @classmethod
+    def replaces(cls, old: Json, new: Json) -> bool:
+        return bool(changed(old, new) - set(cls.mutable))
+
+    def explain(self, error: AwsError) -> str:
+        """The reason that a failure event gives."""
+        return str(error)
+
+    def owner_tags(self, resource: Provisioned) -> dict[str, str]:
+        owner = {"stack-name": self.stack.name, "stack-id": self.stack.id, "logical-id": resource.logical_id}
+        return {f"aws:cloudformation:{key}": value for key, value in owner.items()}
 
     def with_stack_tags(self, properties: Json, tags: dict[str, str]) -> Json:
         return properties

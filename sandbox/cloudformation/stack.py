@@ -19,6 +19,7 @@ class Provisioned:
     attributes: Json = field(default_factory=dict)  # "Ref", and what Fn::GetAtt can read
     retain: bool = False
     status: str = "CREATE_IN_PROGRESS"
+    needs: list[str] = field(default_factory=list)  # logical ids
 
 
 @dataclass
@@ -32,6 +33,7 @@ class Stack:
     reason: str | None = None
     protected: bool = False
     token: str | None = None
+    work: object = None  # the latest operation; an earlier one stops
     resources: dict[str, Provisioned] = field(default_factory=dict)
     journal: list[tuple[Provisioned, Provisioned | None]] = field(default_factory=list)  # new and old, of the operation under way
     outputs: list[Json] = field(default_factory=list)

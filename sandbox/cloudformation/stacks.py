@@ -1,5 +1,6 @@
 """The stack operations."""
 
+import json
 import re
 
 from sandbox.cloudformation import template
@@ -96,7 +97,7 @@ def create_stack(scope: Scope, params: Json) -> Json:
     stack = new_stack(scope, params["StackName"], read_definition(params, None))
     stack.protected = params.get("EnableTerminationProtection", False)
     on_failure = "DO_NOTHING" if params.get("DisableRollback") else params.get("OnFailure", "ROLLBACK")
-    run(scope, engine_for(scope, stack, params).create(stack.definition, on_failure))
+    run(scope, stack, engine_for(scope, stack, params).create(stack.definition, on_failure))
     return stack.identity
 
 
@@ -108,7 +109,7 @@ def update_stack(scope: Scope, params: Json) -> Json:
         definition = read_definition(params, stack.definition)
         if definition.same_effect(stack.definition):
             raise validation_error("No updates are to be performed.")
-        run(scope, engine_for(scope, stack, params).update(definition))
+        run(scope, stack, engine_for(scope, stack, params).update(definition))
     return stack.identity
 
 
@@ -117,7 +118,7 @@ def continue_update_rollback(scope: Scope, params: Json) -> Json:
     stack = find_stack(scope, params)
     if stack.status != "UPDATE_ROLLBACK_FAILED":
         raise validation_error(f"ContinueUpdateRollback cannot be called from the stack status {stack.status}")
-    run(scope, engine_for(scope, stack, params).roll_back("User Initiated", params.get("ResourcesToSkip", [])))
+    run(scope, stack, engine_for(scope, stack, params).roll_back("User Initiated", params.get("ResourcesToSkip", [])))
     return {}
 
 
@@ -128,11 +129,13 @@ def delete_stack(scope: Scope, params: Json) -> Json:
         return {}
     if stack.protected:
         raise validation_error(f"Stack [{stack.name}] cannot be deleted while TerminationProtection is enabled")
-    if stack.status.endswith("_IN_PROGRESS") and stack.status != "REVIEW_IN_PROGRESS":
+    if stack.status.endswith("_IN_PROGRESS") and stack.status not in ("REVIEW_IN_PROGRESS", "CREATE_IN_PROGRESS"):
         raise validation_error(f"Stack [{stack.name}] cannot be deleted while in status {stack.status}")
+    if params.get("RetainResources") and stack.status != "DELETE_FAILED":
+        raise validation_error(f"Invalid operation on stack [{stack.id}]. Resources can be retained only when the stack is in the DELETE_FAILED state.")
     for resource in stack.resources.values():
         resource.retain |= resource.logical_id in params.get("RetainResources", [])
-    run(scope, engine_for(scope, stack, params).delete())
+    run(scope, stack, engine_for(scope, stack, params).delete())
     return {}
 
 
@@ -196,13 +199,26 @@ def describe_stack_resources(scope: Scope, params: Json) -> Json:
 @operation
 def describe_stack_resource(scope: Scope, params: Json) -> Json:
     if found := _resources(scope, params):
-        return {"StackResourceDetail": found[0]}
+        entry = find_stack(scope, params).definition.template["Resources"].get(params["LogicalResourceId"], {})
+        return {"StackResourceDetail": found[0] | _metadata(entry)}
     raise validation_error(f"Resource {params['LogicalResourceId']} does not exist for stack {params['StackName']}")
 
 
 @operation
 def list_stack_resources(scope: Scope, params: Json) -> Json:
     return page(scope, params, "StackResourceSummaries", _resources(scope, params), "NextToken")
+
+
+def _metadata(entry: Json) -> Json:
+    return {"Metadata": json.dumps(entry["Metadata"])} if "Metadata" in entry else {}
+
+
+@operation
+def get_template_summary(scope: Scope, params: Json) -> Json:
+    parsed = template.parse(params["TemplateBody"]) if "TemplateBody" in params else find_stack(scope, params).definition.template
+    parameters = [{"ParameterKey": key, "ParameterType": entry.get("Type")} for key, entry in parsed.get("Parameters", {}).items()]
+    types = sorted({entry["Type"] for entry in parsed["Resources"].values()})
+    return {"Description": parsed.get("Description"), "Parameters": parameters, "ResourceTypes": types, **_metadata(parsed)}
 
 
 @operation

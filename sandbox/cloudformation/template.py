@@ -75,6 +75,9 @@ def parse(body: str) -> Json:
     if not all(isinstance(resource, dict) and "Type" in resource for resource in template["Resources"].values()):
         raise validation_error("Template format error: Every Resources object must contain a Type member.")
     creation_order(template)
+    known = {*template["Resources"], *template.get("Parameters", {})}
+    if unresolved := sorted({name for name in _references(template.get("Outputs", {})) if name not in known and not name.startswith("AWS::")}):
+        raise validation_error(f"Template format error: Unresolved resource dependencies {unresolved} in the Outputs block of the template")
     return template
 
 
@@ -92,7 +95,7 @@ def _references(node: Any) -> Iterator[str]:
         yield from _references(value)
 
 
-def creation_order(template: Json) -> list[str]:
+def dependencies(template: Json) -> dict[str, list[str]]:
     resources, graph = template["Resources"], {}
     for name, resource in resources.items():
         explicit = resource.get("DependsOn", [])
@@ -100,7 +103,11 @@ def creation_order(template: Json) -> list[str]:
         graph[name] = sorted(need for need in needs if not need.startswith("AWS::"))
         if unknown := [need for need in graph[name] if need not in resources]:
             raise validation_error(f"Template format error: Unresolved resource dependencies {unknown} in the Resources block of the template")
+    return graph
+
+
+def creation_order(template: Json) -> list[str]:
     try:
-        return list(TopologicalSorter(graph).static_order())
+        return list(TopologicalSorter(dependencies(template)).static_order())
     except CycleError as error:
         raise validation_error(f"Circular dependency between resources: {error.args[1]}") from error

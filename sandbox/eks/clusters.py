@@ -1,6 +1,6 @@
 """Creating, reading and deleting clusters."""
 
-from sandbox.eks import access, certificates, cluster_rules, components, insights, network, roles, versions
+from sandbox.eks import access, certificates, cluster_rules, components, footprint, insights, network, roles, versions
 from sandbox.eks.state import Cluster, find_cluster, merged, operation, pick, shuffle_lists
 from sandbox.errors import Json, in_use, invalid_request, limit_exceeded, require
 from sandbox.paging import page
@@ -102,8 +102,6 @@ def _service_network(scope: Scope, request: Json, vpc_id: str) -> Json:
 
 
 def _finish_creation(scope: Scope, cluster: Cluster, failure: Failure | None) -> None:
-    if not network.ec2(scope, "DescribeVpcs", Filters=[{"Name": "vpc-id", "Values": [cluster.vpc["vpcId"]]}])["Vpcs"]:
-        failure = Failure("VpcNotFound", "The cluster's VPC was deleted.")
     if failure:
         cluster.fail("FAILED", failure)
         return
@@ -152,6 +150,7 @@ def _check_deletable(cluster: Cluster) -> None:
 
 def _finish_deletion(scope: Scope, cluster: Cluster) -> None:
     del scope.state.clusters[cluster.name]
+    footprint.follow(scope)
     if "clusterSecurityGroupId" in cluster.vpc:
         network.delete_security_group(scope, cluster.vpc["clusterSecurityGroupId"])
     scope.state.reserved_names.add(cluster.name)

@@ -3,6 +3,7 @@
 import ipaddress
 from ipaddress import IPv4Network, IPv6Network
 
+from sandbox.ec2 import rules
 from sandbox.errors import AwsError, Json, invalid_parameter, limit_exceeded, require
 from sandbox.world import Scope
 
@@ -51,11 +52,25 @@ def check_security_groups(scope: Scope, ids: list[str], vpc_id: str) -> None:
     require(all(group["VpcId"] == vpc_id for group in groups), "Security group(s) are not in the same VPC as the subnets")
 
 
-def is_public(scope: Scope, subnet: Json) -> bool:
+def _routes(scope: Scope, subnet: Json) -> list[Json]:
     tables = ec2(scope, "DescribeRouteTables", Filters=[{"Name": "vpc-id", "Values": [subnet["VpcId"]]}])["RouteTables"]
     own = [table for table in tables if any(link.get("SubnetId") == subnet["SubnetId"] for link in table["Associations"])]
     main = [table for table in tables if any(link.get("Main") for link in table["Associations"])]
-    return any(route.get("GatewayId", "").startswith("igw-") for table in own or main for route in table["Routes"])
+    return [route for table in own or main for route in table["Routes"]]
+
+
+def is_public(scope: Scope, subnet: Json) -> bool:
+    return any(route.get("GatewayId", "").startswith("igw-") for route in _routes(scope, subnet))
+
+
+def reaches_aws(scope: Scope, subnet: Json) -> bool:
+    """Whether a node there has a default route that leads somewhere, or VPC endpoints."""
+    working = [gateway["NatGatewayId"] for gateway in rules.described(scope, "NatGateways", "state", "available")]
+    for route in _routes(scope, subnet):
+        onward = any(route.get(target) for target in ("GatewayId", "TransitGatewayId", "InstanceId", "NetworkInterfaceId"))
+        if route.get("DestinationCidrBlock") == "0.0.0.0/0" and (onward or route.get("NatGatewayId") in working):
+            return True
+    return bool(rules.endpoints(scope, subnet["VpcId"]))
 
 
 def parse_cidr(text: str) -> IPv4Network | IPv6Network:
@@ -86,12 +101,8 @@ def create_security_group(scope: Scope, name: str, vpc_id: str, tags: dict[str, 
 
 def delete_security_group(scope: Scope, group_id: str) -> bool:
     """False if an interface or another group still refers to it."""
-    groups = {group["GroupId"]: group for group in ec2(scope, "DescribeSecurityGroups")["SecurityGroups"]}
-    if groups.pop(group_id, None) is None:
-        return True
-    users = [group for interface in ec2(scope, "DescribeNetworkInterfaces")["NetworkInterfaces"] for group in interface.get("Groups", [])]
-    users += [pair for group in groups.values() for rule in group.get("IpPermissions", []) for pair in rule.get("UserIdGroupPairs", [])]
-    if any(user.get("GroupId") == group_id for user in users):
-        return False
-    ec2(scope, "DeleteSecurityGroup", GroupId=group_id)
+    try:
+        rules.call(scope, "DeleteSecurityGroup", GroupId=group_id)
+    except AwsError as error:
+        return error.code == "InvalidGroup.NotFound"
     return True

@@ -11,6 +11,7 @@ from sandbox.world import Failure, Scope
 
 CREATE_SECONDS, JOIN_TIMEOUT, DELETE_SECONDS = 120, 900, 300
 NOT_JOINED = Failure("NodeCreationFailure", "Unhealthy nodes in the kubernetes cluster: the network plugin is not ready")
+CUT_OFF = Failure("NodeCreationFailure", "Instances failed to join the kubernetes cluster")
 
 
 @operation
@@ -98,15 +99,23 @@ def _subnet_failure(scope: Scope, subnets: list[Json]) -> Failure | None:
     return Failure("Ec2SubnetInvalidConfiguration", f"The public subnets {unfit} do not assign public IP addresses to instances") if unfit else None
 
 
+def _obstacle_to_joining(scope: Scope, cluster: Cluster, group: Resource) -> Failure | None:
+    if not group.doc["scalingConfig"]["desiredSize"]:
+        return None
+    if not all(network.reaches_aws(scope, subnet) for subnet in network.subnets(scope, group.doc["subnets"])):
+        return CUT_OFF
+    networked = "vpc-cni" in cluster.self_managed or ("vpc-cni" in cluster.addons and cluster.addons["vpc-cni"].status not in ("CREATING", "CREATE_FAILED"))
+    return None if networked else NOT_JOINED
+
+
 def _finish_creation(scope: Scope, cluster: Cluster, group: Resource, failure: Failure | None, patience: float) -> None:
     if group.status != "CREATING":
         return
-    networked = "vpc-cni" in cluster.self_managed or ("vpc-cni" in cluster.addons and cluster.addons["vpc-cni"].status not in ("CREATING", "CREATE_FAILED"))
-    joined = networked or not group.doc["scalingConfig"]["desiredSize"]
-    if not failure and not joined and patience > 0:
+    obstacle = None if failure else _obstacle_to_joining(scope, cluster, group)
+    if obstacle and patience > 0:
         scope.after(60, lambda: _finish_creation(scope, cluster, group, None, patience - 60))
-    elif failure or not joined:
-        group.fail("CREATE_FAILED", failure or NOT_JOINED)
+    elif problem := failure or obstacle:
+        group.fail("CREATE_FAILED", problem)
     else:
         group.doc["resources"] = _resources(scope, cluster, group)
         group.rest()

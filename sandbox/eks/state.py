@@ -52,6 +52,7 @@ class Cluster(Resource):
     creator: str | None = None  # None when the creator asked for no admin rights
     deleting: bool = False  # true before the status shows it
     self_managed: set[str] = field(default_factory=set)
+    auto_mode_roles: set[str] = field(default_factory=set)  # those that were given an instance profile
     last_upgrade: tuple[str, float] | None = None  # the version left, and when
     nodegroups: dict[str, Resource] = field(default_factory=dict)
     addons: dict[str, Resource] = field(default_factory=dict)
