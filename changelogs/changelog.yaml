@@ -3,4 +3,6 @@ ancestor: null
 releases:
   0.1.0:
     changes:
-      release_summary: The first version. It has been tested against a simulated EKS only.
+      release_summary: >-
+        The first version. It takes an empty AWS account to a complete cluster, with its network and IAM roles, and back.
+        It has been tested against a simulated EKS only.

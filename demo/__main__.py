@@ -40,7 +40,7 @@ def rehearse(path: Path, program: Path, folder: Path) -> None:
             print(f"  {note}")
         link_checkout(folder)
         Lifecycle(box, Playbooks(program, folder, environment | box.environment())).show(spec)
-    print("\nDone. The cluster is gone, and nothing was left behind.")
+    print("\nDone. The account is as it was before the first run.")
 
 
 def main() -> int:

@@ -13,6 +13,8 @@ class Lifecycle:
 
     def show(self, spec: specs.Spec) -> None:
         before = self._box.inventory()
+        count = sum(map(len, before.values()))
+        print(f"The account holds {count} resources, made as stand-ins." if count else "The account is empty.")
         self.provision("Provision the cluster", spec, changes=True, writes=True)
         self.provision("Run it again: nothing changes", spec, changes=False, writes=False)
         edited, description = specs.edited(spec)
@@ -27,7 +29,7 @@ class Lifecycle:
     def destroy(self, spec: specs.Spec, before: dict[str, list[str]]) -> None:
         variables = {"eks_cluster_name": spec["name"], "eks_region": spec["region"], "eks_confirm": spec["name"]}
         arguments = [word for name, value in variables.items() for word in ("-e", f"{name}={value}")]
-        self._step("Destroy the cluster", ["destroy", *arguments], changes=True, writes=True)
+        self._step("Destroy the cluster, and what was made for it", ["destroy", *arguments], changes=True, writes=True)
         after = self._box.inventory()
         if differences := sorted(each for kind in after for each in set(after[kind]) ^ set(before[kind])):
             raise DemoError(f"destroy did not leave the account as it was before provision. These differ: {', '.join(differences)}.")

@@ -1,21 +1,25 @@
 ---
-# The subnets and roles are made up. The demo puts stand-ins for them in the sandbox.
+# No subnets and no roles: provision makes them, and destroy removes them.
 eks_spec:
   name: shop
   region: eu-west-1
   version: "1.33"
-  role_arn: arn:aws:iam::111122223333:role/shop-cluster
-  subnets: [subnet-0aaaaaaaaaaaaaaaa, subnet-0bbbbbbbbbbbbbbbb]
   logging: [api, audit]
   nodegroups:
     - name: general
-      node_role: arn:aws:iam::111122223333:role/shop-node
       instance_types: [m7i.large]
       scaling_config: {min_size: 2, max_size: 10}
       labels: {tier: general}
   addons:
     - name: vpc-cni
-    - name: kube-proxy
+    - name: eks-pod-identity-agent
     - name: coredns
       configuration_values: {replicaCount: 3}
+  iam_roles:
+    - {name: shop-api, trust: pod_identity, managed_policies: [AmazonS3ReadOnlyAccess]}
+  pod_identity_associations:
+    - {namespace: shop, service_account: api, role_arn: shop-api}
+  access_entries:
+    - principal_arn: arn:aws:iam::111122223333:role/developers
+      access_policies: [{policy: AmazonEKSEditPolicy, namespaces: [shop]}]
   kubeconfig: {path: ~/.kube/config, context: shop}

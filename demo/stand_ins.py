@@ -4,6 +4,7 @@ import copy
 import json
 import re
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 from botocore.exceptions import BotoCoreError, ClientError
@@ -19,6 +20,9 @@ TRUSTED_SERVICES = [f"{service}.amazonaws.com" for service in ("eks", "ec2", "po
 TRUST = {"Effect": "Allow", "Principal": {"Service": TRUSTED_SERVICES}, "Action": ["sts:AssumeRole", "sts:TagSession"]}
 # One role may serve several purposes in a spec, so each stand-in is fit for all of them.
 POLICIES = ("AmazonEKSClusterPolicy", "AmazonEKSWorkerNodePolicy", "AmazonEC2ContainerRegistryPullOnly", "AmazonEKS_CNI_Policy")
+MANAGED_POLICY = re.compile(r"(?:arn:[a-z-]+:iam::(?:aws|\d{12}):policy(?P<path>/(?:.+/)?))?(?P<name>[\w+=,.@-]+)")
+# The sandbox checks no permissions, so any document will do.
+PERMISSIONS = {"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "sts:GetCallerIdentity", "Resource": "*"}]}
 ROLE_OPTIONS = ("role_arn", "node_role", "node_role_arn", "service_account_role_arn")
 USERS_OWN_KEYS = ("tags", "labels", "configuration_values", "inline_policies", "required_claims")
 
@@ -43,9 +47,9 @@ class _StandIns:
         self._ec2, self._iam, self._kms = (box.client(service, region) for service in ("ec2", "iam", "kms"))
         if region not in self._known_regions(box):
             raise DemoError(f'The sandbox knows no region "{region}". Check its spelling.')
-        self._vpc = box.seed_prerequisites(region).vpc_id
+        self._box, self._region = box, region
         self._zones = [zone["ZoneName"] for zone in self._ec2.describe_availability_zones()["AvailabilityZones"] if zone["ZoneId"] not in UNSUPPORTED_ZONE_IDS]
-        self._roles_of_the_spec = [role.get("name") for role in mappings(spec.get("iam_roles"))]
+        self._roles_of_the_spec = {str(role.get("name")).lower() for role in mappings(spec.get("iam_roles"))}
         self._made: dict[tuple[str, str], str] = {}
         self._subnet_count = 0
         self._makers: dict[str, tuple[str, Callable[[str], str]]] = {
@@ -54,7 +58,13 @@ class _StandIns:
             "ec2_ssh_key": ("SSH key", self._ssh_key),
             **dict.fromkeys(("security_groups", "source_security_groups", "source_sg"), ("security group", self._security_group)),
             **dict.fromkeys(ROLE_OPTIONS, ("IAM principal", self._principal)),
+            **dict.fromkeys(("managed_policies", "permissions_boundary"), ("IAM policy", self._policy)),
         }
+
+    @cached_property
+    def _vpc(self) -> str:
+        """Made on first use, so that a spec which names nothing starts from an empty account."""
+        return self._box.seed_prerequisites(self._region).vpc_id
 
     @staticmethod
     def _known_regions(box: Sandbox) -> set[str]:
@@ -90,11 +100,33 @@ class _StandIns:
             return value
         if kind in ("subnet", "security group") and "," in value:
             return ",".join(self._replaced([item.strip() for item in value.split(",")], kind, make))
+        if kind in ("IAM principal", "IAM policy") and self._needs_none(kind, value):
+            return re.sub(r"(?<=:iam::)\d{12}", ACCOUNT, value, count=1)
         if (kind, value) not in self._made:
             made = self._made[kind, value] = make(value)
             self._made[kind, made] = made  # A YAML alias brings a section round twice.
             self.notes.append(f"Stand-in for the {kind} {value}" + ("" if made == value else f": {made}"))
         return self._made[kind, value]
+
+    def _needs_none(self, kind: str, given: str) -> bool:
+        """The spec makes its own roles, and the sandbox has AWS's policies."""
+        if kind == "IAM principal":
+            return ":user/" not in given and given.rpartition("/")[2].lower() in self._roles_of_the_spec
+        return given in self._aws_policies
+
+    @cached_property
+    def _aws_policies(self) -> set[str]:
+        pages = self._iam.get_paginator("list_policies").paginate(Scope="AWS", PaginationConfig={"PageSize": 1000})
+        return {policy[key] for page in pages for policy in page["Policies"] for key in ("PolicyName", "Arn")}
+
+    def _policy(self, given: str) -> str:
+        match = MANAGED_POLICY.fullmatch(given)
+        if not match:
+            raise DemoError(f'"{given}" is neither the ARN nor the name of an IAM policy. Correct it in the spec.')
+        own = {policy["PolicyName"]: policy for policy in self._iam.list_policies(Scope="Local", MaxItems=1000)["Policies"]}
+        request = {"PolicyName": match["name"], "Path": match["path"] or "/", "PolicyDocument": json.dumps(PERMISSIONS)}
+        policy = own.get(match["name"]) or self._iam.create_policy(**request)["Policy"]
+        return given if given == match["name"] and policy["Path"] == "/" else str(policy["Arn"])
 
     def _subnet(self, given: str) -> str:
         index, self._subnet_count = self._subnet_count, self._subnet_count + 1
@@ -128,7 +160,7 @@ class _StandIns:
         try:
             if match["kind"] == "user":
                 self._iam.create_user(UserName=name, Path=path)
-            elif name not in self._roles_of_the_spec:
+            else:
                 self._create_role(name, path)
         except self._iam.exceptions.EntityAlreadyExistsException:
             pass  # The spec names it both ways, by name and by ARN.

@@ -6,11 +6,12 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: eks_cluster_resources
-short_description: Converge the add-ons and node groups of an EKS cluster together
+short_description: Converge the contents and IAM roles of an EKS cluster together
 version_added: 0.1.0
 description:
   - Plans every item, refuses before the first write if any is wrong, and then works on independent items at the same time.
-  - vpc-cni, kube-proxy and eks-pod-identity-agent come before node groups, and all other add-ons after them.
+  - Roles come before their users, and the pod identity agent before associations. vpc-cni, kube-proxy and the agent come before node groups and Fargate
+    profiles, and all other add-ons after them.
   - A failure stops what depends on the failed item and lets the rest finish. Removals start only when everything that should exist has succeeded.
 author:
   - converge.eks contributors (@converge)
@@ -30,17 +31,45 @@ options:
     description: Managed node groups. Each item takes the options of M(converge.eks.eks_nodegroup) in the same way. If omitted, no node group is touched.
     type: list
     elements: dict
+  iam_roles:
+    description: IAM roles, each with the options of M(converge.eks.eks_iam_role). If omitted, none is touched.
+    type: list
+    elements: dict
+  fargate_profiles:
+    description: Fargate profiles, each with the options of M(converge.eks.eks_fargate_profile). If omitted, none is touched.
+    type: list
+    elements: dict
+  access_entries:
+    description: Access entries, each with the options of M(converge.eks.eks_access_entry). If omitted, none is touched.
+    type: list
+    elements: dict
+  pod_identity_associations:
+    description: Pod identity associations, each with the options of M(converge.eks.eks_pod_identity_association). If omitted, none is touched.
+    type: list
+    elements: dict
+  identity_providers:
+    description: Identity providers, each with the options of M(converge.eks.eks_identity_provider). If omitted, none is touched.
+    type: list
+    elements: dict
+  capabilities:
+    description: Capabilities, each with the options of M(converge.eks.eks_capability). If omitted, none is touched.
+    type: list
+    elements: dict
   purge:
     description:
       - The lists to make exact, by deleting what the cluster has and they lack. If omitted, only items with C(state=absent) are deleted.
       - Naming a list that is not given is refused. Give it empty to delete all.
       - A purged vpc-cni, coredns or kube-proxy keeps running in the cluster, no longer managed by EKS.
+      - Purging spares roles that were not made for this cluster's list, the access entries that EKS made and the caller's own, and the pod identity
+        associations that an add-on owns.
     type: list
     elements: str
-    choices: [addons, nodegroups]
+    choices: [iam_roles, addons, nodegroups, fargate_profiles, access_entries, pod_identity_associations, identity_providers, capabilities]
   concurrency:
     description: How many items may be worked on at once, at least 1. If omitted, 32.
     type: int
+notes:
+  - When an item has nothing to change, an update of it that was sent seconds ago and does not show yet is not waited for. The single modules do wait.
 seealso:
   - module: converge.eks.eks_addon
   - module: converge.eks.eks_nodegroup
@@ -61,6 +90,19 @@ EXAMPLES = r"""
       - name: kube-proxy
       - name: coredns
         configuration_values: {replicaCount: 3}
+
+- name: Give a service account a role, and a team access to its namespace
+  converge.eks.eks_cluster_resources:
+    cluster_name: shop
+    iam_roles:
+      - {name: shop-api, trust: pod_identity, managed_policies: [AmazonS3ReadOnlyAccess]}
+    addons:
+      - name: eks-pod-identity-agent
+    pod_identity_associations:
+      - {namespace: shop, service_account: api, role_arn: shop-api}
+    access_entries:
+      - principal_arn: arn:aws:iam::111122223333:role/developers
+        access_policies: [{policy: AmazonEKSEditPolicy, namespaces: [shop]}]
 
 - name: Create a new node group, and only then delete every other
   converge.eks.eks_cluster_resources:
@@ -83,6 +125,36 @@ addons:
 nodegroups:
   description: The listed node groups that exist, each with the fields that M(converge.eks.eks_nodegroup) returns.
   returned: on success, when O(nodegroups) is given
+  type: list
+  elements: dict
+iam_roles:
+  description: The listed IAM roles that exist, each with the fields that M(converge.eks.eks_iam_role) returns.
+  returned: on success, when O(iam_roles) is given
+  type: list
+  elements: dict
+fargate_profiles:
+  description: The listed Fargate profiles that exist, each with the fields that M(converge.eks.eks_fargate_profile) returns.
+  returned: on success, when O(fargate_profiles) is given
+  type: list
+  elements: dict
+access_entries:
+  description: The listed access entries that exist, each with the fields that M(converge.eks.eks_access_entry) returns.
+  returned: on success, when O(access_entries) is given
+  type: list
+  elements: dict
+pod_identity_associations:
+  description: The listed pod identity associations that exist, each with the fields that M(converge.eks.eks_pod_identity_association) returns.
+  returned: on success, when O(pod_identity_associations) is given
+  type: list
+  elements: dict
+identity_providers:
+  description: The listed identity providers that exist, each with the fields that M(converge.eks.eks_identity_provider) returns.
+  returned: on success, when O(identity_providers) is given
+  type: list
+  elements: dict
+capabilities:
+  description: The listed capabilities that exist, each with the fields that M(converge.eks.eks_capability) returns.
+  returned: on success, when O(capabilities) is given
   type: list
   elements: dict
 steps:

@@ -6,10 +6,12 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: eks_destroy
-short_description: Delete an EKS cluster and what is in it
+short_description: Delete an EKS cluster, what is in it and what was made for it
 version_added: 0.1.0
 description:
   - Deletes a cluster's capabilities, then its node groups and Fargate profiles, then the cluster. The C(converge.eks.destroy) role runs this module.
+  - Then deletes the IAM roles, OIDC provider and network that carry the cluster's ownership tags, and the leaked network interfaces and security groups
+    that provably belonged to it. This also works once the cluster is gone, so a run that stopped is finished by the next.
   - A cluster with deletion protection is refused before anything is deleted. A cluster that does not exist is no error.
 author:
   - converge.eks contributors (@converge)
@@ -21,14 +23,16 @@ extends_documentation_fragment:
 options:
   spec:
     description:
-      - A spec as for M(converge.eks.eks_provision). Only its name, its connection options, C(wait) and C(wait_timeout) are used.
+      - A spec as for M(converge.eks.eks_provision). Only its name, its connection options, C(wait_timeout) and C(kubeconfig) are used.
+      - The context that C(kubeconfig) names is removed.
       - Everything in the cluster goes, whether the spec lists it or not.
     type: raw
   confirm:
     description: The name of the cluster again. The task is refused without it, in check mode too.
     type: str
 notes:
-  - Subnets, IAM roles, eksctl's stacks, and the load balancers and volumes that workloads made are not removed.
+  - Subnets and IAM roles that you supplied, eksctl's stacks, and the load balancers and volumes that workloads made are not removed.
+  - If something else keeps the network from being deleted, the failure names it.
 seealso:
   - module: converge.eks.eks_provision
   - module: converge.eks.eks_cluster

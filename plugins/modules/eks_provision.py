@@ -9,8 +9,10 @@ module: eks_provision
 short_description: Make an EKS cluster match its spec
 version_added: 0.1.0
 description:
-  - Creates or changes a cluster, its node groups, its add-ons and a kubeconfig context, as one dependency graph. The C(converge.eks.provision) role runs
+  - Creates or changes a cluster, its contents, its IAM roles and a kubeconfig context, as one dependency graph. The C(converge.eks.provision) role runs
     this module.
+  - It makes a network, cluster role, node role or Fargate role when it has to create a resource whose spec names none. The network's NAT gateways
+    cost money, and the plan says when it creates any.
   - The whole spec is checked and planned before the first write. An unknown key is named with the nearest valid one.
 author:
   - converge.eks contributors (@converge)
@@ -25,8 +27,8 @@ options:
       - The cluster, as a mapping, or as YAML or JSON text. The task fails without it.
       - It takes the options of M(converge.eks.eks_cluster) except C(cascade) and C(state=absent), the connection options, C(wait) and C(wait_timeout).
         These last override the task's own.
-      - It also takes C(addons), C(nodegroups), C(purge) and C(concurrency) as in M(converge.eks.eks_cluster_resources), and C(kubeconfig), a mapping of the
-        options of M(converge.eks.eks_kubeconfig).
+      - It also takes the lists, C(purge) and C(concurrency) of M(converge.eks.eks_cluster_resources).
+      - C(network) is a mapping of the options of M(converge.eks.eks_network), and C(kubeconfig) one of those of M(converge.eks.eks_kubeconfig).
       - Its C(version) also applies to the listed node groups that pin no version or release and run no custom AMI, so raising it replaces their nodes. An
         add-on that pins no version is left alone.
     type: raw
@@ -42,11 +44,9 @@ EXAMPLES = r"""
       name: shop
       region: eu-west-1
       version: "1.33"
-      role_arn: shop-cluster
-      subnets: [subnet-0aaaaaaaaaaaaaaaa, subnet-0bbbbbbbbbbbbbbbb]
+      network: {nat: per_zone}
       nodegroups:
         - name: general
-          node_role: shop-node
           scaling_config: {min_size: 2, max_size: 10}
       addons:
         - name: vpc-cni
@@ -76,6 +76,40 @@ nodegroups:
   returned: on success, when the spec has that list
   type: list
   elements: dict
+iam_roles:
+  description: The listed IAM roles that exist, each with the fields that M(converge.eks.eks_iam_role) returns.
+  returned: on success, when the spec has that list
+  type: list
+  elements: dict
+fargate_profiles:
+  description: The listed Fargate profiles that exist, each with the fields that M(converge.eks.eks_fargate_profile) returns.
+  returned: on success, when the spec has that list
+  type: list
+  elements: dict
+access_entries:
+  description: The listed access entries that exist, each with the fields that M(converge.eks.eks_access_entry) returns.
+  returned: on success, when the spec has that list
+  type: list
+  elements: dict
+pod_identity_associations:
+  description: The listed pod identity associations that exist, each with the fields that M(converge.eks.eks_pod_identity_association) returns.
+  returned: on success, when the spec has that list
+  type: list
+  elements: dict
+identity_providers:
+  description: The listed identity providers that exist, each with the fields that M(converge.eks.eks_identity_provider) returns.
+  returned: on success, when the spec has that list
+  type: list
+  elements: dict
+capabilities:
+  description: The listed capabilities that exist, each with the fields that M(converge.eks.eks_capability) returns.
+  returned: on success, when the spec has that list
+  type: list
+  elements: dict
+network:
+  description: The fields that M(converge.eks.eks_network) returns.
+  returned: on success, when the spec has that key or the cluster is new and has no subnets
+  type: dict
 kubeconfig:
   description: The fields that M(converge.eks.eks_kubeconfig) returns.
   returned: on success, when the spec has that key

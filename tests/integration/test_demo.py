@@ -102,6 +102,40 @@ def test_nothing_is_added_that_the_spec_omits(box):
     assert with_stand_ins(spec, box) == (spec, [])
 
 
+def test_the_demo_starts_from_an_empty_account(box):
+    spec, _notes = specs.read(ROOT / "demo/shop.yml")
+    assert with_stand_ins(spec, box) == (spec, [])
+    assert not any(box.inventory().values())
+
+
+def test_stand_ins_cover_what_the_lists_name_but_do_not_make(box, run):
+    account = "arn:aws:iam::111122223333"
+    policies = ["AmazonS3ReadOnlyAccess", "arn:aws:iam::aws:policy/ReadOnlyAccess", "ours", f"{account}:policy/ours", f"{account}:policy/team/reader"]
+    given = {
+        **SHOP,
+        "iam_roles": [{"name": "api", "trust": "pod_identity", "managed_policies": policies, "permissions_boundary": f"{account}:policy/boundary"}],
+        "pod_identity_associations": [
+            {"namespace": "shop", "service_account": "api", "role_arn": f"{account}:role/api"},
+            {"namespace": "shop", "service_account": "web", "role_arn": ROLE, "target_role_arn": "arn:aws:iam::444455556666:role/far"},
+        ],
+        "fargate_profiles": [{"name": "jobs", "role_arn": "pods", "selectors": [{"namespace": "jobs", "labels": {"role_arn": "mine"}}]}],
+        "access_entries": [
+            {"principal_arn": "developers"},
+            {"principal_arn": "arn:aws:iam::123456789012:user/deployer"},
+            {"principal_arn": f"{account}:role/own-nodes", "type": "EC2_LINUX"},
+        ],
+        "capabilities": [{"name": "kro", "type": "KRO", "role_arn": "kro"}],
+    }
+    spec, notes = with_stand_ins(given, box)
+    assert all(named in str(notes) for named in ("policy/boundary", "team/reader", "policy ours", "developers", "deployer", "own-nodes", "pods", "kro"))
+    assert not any(named in str(notes) for named in ("ReadOnlyAccess", "role/api", "mine"))
+    before = box.inventory()
+    assert run("eks_provision", spec=spec)["changed"]
+    assert not run("eks_provision", spec=spec)["changed"]
+    run("eks_destroy", spec=spec, confirm="shop")
+    assert box.inventory() == before
+
+
 def test_an_unknown_region_is_named(box):
     with pytest.raises(DemoError, match="eu-wset-1"):
         with_stand_ins({**SHOP, "region": "eu-wset-1"}, box)
@@ -118,11 +152,12 @@ def test_a_rehearsal_ignores_the_account_that_the_shell_and_the_spec_name(box, t
     own_kubeconfig = tmp_path / "kubeconfig"
     spec = yaml.safe_load((ROOT / "demo/shop.yml").read_text())["eks_spec"]
     spec |= {"endpoint_url": box.url, "profile": "production", "kubeconfig": {"path": str(own_kubeconfig)}}
-    spec["addons"] = [{"name": "vpc-cni", "version": "v1.19.2-eksbuild.5"}]
+    spec["addons"] = [{"name": "vpc-cni", "version": "v1.19.2-eksbuild.5"}, {"name": "eks-pod-identity-agent"}]
     (tmp_path / "my spec.yml").write_text(yaml.safe_dump({"eks_spec": spec, "eks_aws": {"endpoint_url": box.url}}))
     shell = {**os.environ, "AWS_ENDPOINT_URL_EKS": box.url, "AWS_URL": box.url, "AWS_PROFILE": "production", "KUBECONFIG": str(own_kubeconfig)}
     done = subprocess.run([sys.executable, "-m", "demo", tmp_path / "my spec.yml"], cwd=ROOT, env=shell, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
+    assert "The account is empty." in done.stdout
     assert done.stdout.count("As expected") == 5
     assert list(box.calls) == []
     assert not own_kubeconfig.exists()

@@ -13,7 +13,6 @@ from demo import specs
 from demo.isolation import clean_environment, confined
 from demo.lifecycle import Lifecycle
 from demo.playbooks import Playbooks
-from demo.stand_ins import with_stand_ins
 from tests.support.collection import ROOT
 
 BIN = Path(sys.executable).parent
@@ -64,13 +63,12 @@ def test_an_installed_collection_provisions_reruns_and_destroys(source, request,
     call(BIN / "ansible-galaxy", *install, cwd=folder, env=environment)
     spec, _notes = specs.read(ROOT / "demo/shop.yml")
     spec, _notes = confined(spec, folder / "kubeconfig")
-    spec, _notes = with_stand_ins(spec, box)
     lifecycle = Lifecycle(box, Playbooks(BIN / "ansible-playbook", folder, environment))
     before, eks = box.inventory(), box.client("eks")
 
     lifecycle.provision("Provision", spec, changes=True, writes=True)
     assert eks.describe_nodegroup(clusterName="shop", nodegroupName="general")["nodegroup"]["status"] == "ACTIVE"
-    assert sorted(eks.list_addons(clusterName="shop")["addons"]) == ["coredns", "kube-proxy", "vpc-cni"]
+    assert sorted(eks.list_addons(clusterName="shop")["addons"]) == ["coredns", "eks-pod-identity-agent", "vpc-cni"]
     assert eks.describe_cluster(name="shop")["cluster"]["endpoint"] in (folder / "kubeconfig").read_text()
 
     lifecycle.provision("Rerun", spec, changes=False, writes=False)

@@ -1,0 +1,81 @@
+"""The specs that we publish work, and the reference pages match the code."""
+
+import json
+import re
+
+import pytest
+import yaml
+from ansible_collections.converge.eks.plugins.module_utils._aws.ownership import PURPOSE_TAG, Ownership
+from ansible_collections.converge.eks.plugins.module_utils._lifecycle.spec import SPEC
+
+from demo.stand_ins import with_stand_ins
+from sandbox.calls import Call
+from tests.support.caller_policy import ALLOWED, IAM_PREFIXES, POLICY, missing_actions, needed_actions
+from tests.support.collection import ROOT
+from tests.support.modules import REGION, writes
+
+PUBLISHED = [*sorted(f"examples/{path.name}" for path in (ROOT / "examples").glob("*.yml")), "demo/shop.yml", "README.md"]
+REFERENCE = ROOT / "docs/spec.md"
+
+
+def published_spec(name):
+    text = (ROOT / name).read_text()
+    return yaml.safe_load(re.search(r"```yaml\n(.*?)```", text, re.DOTALL)[1] if name.endswith(".md") else text)["eks_spec"]
+
+
+@pytest.mark.parametrize("name", PUBLISHED)
+def test_a_published_spec_is_provisioned_rerun_and_destroyed(name, run, box):
+    spec, _notes = with_stand_ins(published_spec(name), box)
+    before = box.inventory()
+
+    preview = run("eks_provision", check=True, spec=spec)
+    assert box.writes() == []
+    done = run("eks_provision", spec=spec)
+    assert writes(done) == writes(preview)
+    assert (done["cluster"]["status"], done["warnings"]) == ("ACTIVE", [])
+    lists = [key for key in spec if SPEC[key].get("elements") == "dict"]
+    assert {key: len(done[key]) for key in lists} == {key: len(spec[key]) for key in lists}
+
+    written = box.writes()
+    assert not run("eks_provision", spec=spec)["changed"]
+    assert box.writes() == written
+
+    if spec.get("deletion_protection"):
+        run("eks_cluster", name=spec["name"], deletion_protection=False)
+    assert run("eks_destroy", spec=spec, confirm=spec["name"])["changed"]
+    assert box.inventory() == before
+    assert missing_actions(box.calls) == set()
+
+
+def test_the_reference_names_every_key():
+    assert set(SPEC) - set(re.findall(r"`(\w+)`", REFERENCE.read_text())) == set()
+
+
+def test_the_reference_has_the_stored_format():
+    ours = Ownership("shop", REGION)
+    facts = [ours.name("node"), PURPOSE_TAG, *ours.tags]
+    assert [fact for fact in facts if f"`{fact}`" not in REFERENCE.read_text()] == []
+
+
+def test_the_policy_fits_one_managed_policy():
+    assert len(json.dumps(POLICY, separators=(",", ":"))) <= 6144
+
+
+def test_every_action_of_the_policy_exists(shared_models):
+    services = {prefix: service for service, prefix in IAM_PREFIXES.items()}
+    unknown = set()
+    for prefix, _colon, operation in (action.partition(":") for action in ALLOWED):
+        if operation not in shared_models.load_service_model(services.get(prefix, prefix), "service-2")["operations"]:
+            unknown.add(f"{prefix}:{operation}")
+    # These are permissions without an operation.
+    assert unknown == {"iam:PassRole", "cloudformation:TagResource", "cloudformation:UntagResource"}
+
+
+def test_what_the_policy_lacks_is_noticed():
+    stack = Call("cloudformation", "CreateStack", REGION, {"TemplateBody": '{"Type": "AWS::EC2::TransitGateway"}'})
+    assert missing_actions([Call("iam", "CreateUser", REGION, {}), stack]) == {"iam:CreateUser", "AWS::EC2::TransitGateway"}
+
+
+def test_what_eks_does_with_the_callers_rights_counts():
+    call = Call("eks", "CreateCluster", REGION, {"roleArn": "role", "encryptionConfig": [{"provider": {"keyArn": "key"}}]})
+    assert needed_actions(call) == {"eks:CreateCluster", "iam:PassRole", "iam:CreateServiceLinkedRole", "kms:CreateGrant", "kms:DescribeKey"}

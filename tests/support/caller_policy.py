@@ -1,0 +1,73 @@
+"""Compares docs/caller-policy.json with the calls that the sandbox logged. Only actions count, not resources or conditions."""
+
+import json
+import re
+
+from tests.support.collection import ROOT
+
+POLICY = json.loads((ROOT / "docs/caller-policy.json").read_text())
+ALLOWED = frozenset(action for statement in POLICY["Statement"] if statement["Effect"] == "Allow" for action in statement["Action"])
+
+# The first needs no permission. The second is called by whoever assumes the role that has the policy.
+NOT_THE_CALLERS = {"sts:GetCallerIdentity", "sts:AssumeRole"}
+IAM_PREFIXES = {"elb": "elasticloadbalancing", "elbv2": "elasticloadbalancing"}
+
+# What AWS does with the caller's rights, which no log of the caller's own calls shows.
+BY_ACTION = {
+    "eks:CreateCluster": "iam:CreateServiceLinkedRole",
+    "eks:CreateNodegroup": "iam:CreateServiceLinkedRole iam:GetRole iam:ListAttachedRolePolicies ec2:DescribeSubnets",
+    "eks:CreateFargateProfile": "iam:CreateServiceLinkedRole iam:GetRole",
+}
+BY_EKS_PARAMETER = {
+    "tags": "eks:TagResource",
+    "keyArn": "kms:DescribeKey kms:CreateGrant",
+    "launchTemplate": "ec2:RunInstances ec2:CreateTags ec2:DescribeLaunchTemplateVersions",
+    **dict.fromkeys(("roleArn", "nodeRole", "nodeRoleArn", "podExecutionRoleArn", "serviceAccountRoleArn"), "iam:PassRole"),
+}
+WHEN_TAGGED = {"iam:CreateRole": "iam:TagRole", "iam:CreateOpenIDConnectProvider": "iam:TagOpenIDConnectProvider"}
+BY_EC2_RESOURCE_TYPE = {
+    "VPC": "CreateVpc ModifyVpcAttribute DescribeVpcs DescribeVpcAttribute DeleteVpc CreateTags DeleteTags",
+    "VPCCidrBlock": "AssociateVpcCidrBlock DisassociateVpcCidrBlock",
+    "Subnet": "CreateSubnet ModifySubnetAttribute DescribeSubnets DescribeNetworkAcls DeleteSubnet",
+    "SubnetCidrBlock": "AssociateSubnetCidrBlock DisassociateSubnetCidrBlock",
+    "InternetGateway": "CreateInternetGateway DescribeInternetGateways DeleteInternetGateway",
+    "EgressOnlyInternetGateway": "CreateEgressOnlyInternetGateway DescribeEgressOnlyInternetGateways DeleteEgressOnlyInternetGateway",
+    "VPCGatewayAttachment": "AttachInternetGateway DetachInternetGateway",
+    "EIP": "AllocateAddress DescribeAddresses DisassociateAddress ReleaseAddress",
+    "NatGateway": "CreateNatGateway DescribeNatGateways DeleteNatGateway",
+    "RouteTable": "CreateRouteTable DescribeRouteTables DeleteRouteTable",
+    "Route": "CreateRoute ReplaceRoute DeleteRoute",
+    "SubnetRouteTableAssociation": "AssociateRouteTable DisassociateRouteTable",
+}
+
+
+def missing_actions(calls) -> set[str]:
+    """The actions that these calls need and the policy lacks."""
+    return {action for call in calls for action in needed_actions(call)} - ALLOWED - NOT_THE_CALLERS
+
+
+def needed_actions(call) -> set[str]:
+    action = f"{IAM_PREFIXES.get(call.service, call.service)}:{call.operation}"
+    needed = [action, BY_ACTION.get(action, "")]
+    if call.service == "eks":
+        needed += [BY_EKS_PARAMETER.get(key, "") for key in _keys(call.params)]
+    if call.params.get("Tags"):
+        needed.append(WHEN_TAGGED.get(action, ""))
+    if action == "cloudformation:CreateStack":
+        needed += _stack_actions(call.params.get("TemplateBody", ""))
+    return set(" ".join(needed).split())
+
+
+def _stack_actions(template):
+    """A type without a row comes back as it is, so it is reported as missing."""
+    for kind in set(re.findall(r"\bAWS::\w+::\w+\b(?!::)", template)):
+        actions = BY_EC2_RESOURCE_TYPE.get(kind.removeprefix("AWS::EC2::"))
+        yield from ([f"ec2:{action}" for action in actions.split()] if actions else [kind])
+
+
+def _keys(value):
+    if isinstance(value, dict):
+        yield from value
+    if isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _keys(inner)
