@@ -26,7 +26,7 @@ class Occupants:
 def clusters_in(aws: Aws, vpc_id: str) -> dict[str, str]:
     """Their statuses, by name."""
     clusters = in_parallel(lambda name: describe_cluster(name).find(aws).get("cluster"), aws.collect("eks", "ListClusters", "clusters"))
-    return {cluster["name"]: cluster["status"] for cluster in clusters if dig(cluster, "resourcesVpcConfig.vpcId") == vpc_id}
+    return {cluster["name"]: cluster["status"] for cluster in clusters if cluster and dig(cluster, "resourcesVpcConfig.vpcId") == vpc_id}
 
 
 def find_occupants(aws: Aws, vpc_id: str, cluster: str, own: set[str]) -> Occupants:
