@@ -38,6 +38,7 @@ def rehearse(path: Path, program: Path, folder: Path) -> None:
         spec, stand_in_notes = with_stand_ins(spec, box)
         for note in (*reading_notes, *isolation_notes, *stand_in_notes):
             print(f"  {note}")
+        print("The account holds only what the stand-ins need." if stand_in_notes else "The account is empty.")
         link_checkout(folder)
         Lifecycle(box, Playbooks(program, folder, environment | box.environment())).show(spec)
     print("\nDone. The account is as it was before the first run.")

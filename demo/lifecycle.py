@@ -13,8 +13,6 @@ class Lifecycle:
 
     def show(self, spec: specs.Spec) -> None:
         before = self._box.inventory()
-        count = sum(map(len, before.values()))
-        print(f"The account holds {count} resources, made as stand-ins." if count else "The account is empty.")
         self.provision("Provision the cluster", spec, changes=True, writes=True)
         self.provision("Run it again: nothing changes", spec, changes=False, writes=False)
         edited, description = specs.edited(spec)

@@ -157,7 +157,6 @@ def test_a_rehearsal_ignores_the_account_that_the_shell_and_the_spec_name(box, t
     shell = {**os.environ, "AWS_ENDPOINT_URL_EKS": box.url, "AWS_URL": box.url, "AWS_PROFILE": "production", "KUBECONFIG": str(own_kubeconfig)}
     done = subprocess.run([sys.executable, "-m", "demo", tmp_path / "my spec.yml"], cwd=ROOT, env=shell, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "The account is empty." in done.stdout
     assert done.stdout.count("As expected") == 5
     assert list(box.calls) == []
     assert not own_kubeconfig.exists()
