@@ -63,7 +63,7 @@ class Ec2Provider(Provider):
 
     def create(self, resource: Provisioned) -> Waits:
         self._validate(resource.properties)
-        resource.attributes.update(self.make(resource.properties))
+        resource.attributes.update(self.make(resource.properties), made_from=resource.properties)
         self._tag(resource, {})
         self.configure(resource, {})
         yield self.create_seconds
@@ -71,8 +71,7 @@ class Ec2Provider(Provider):
     def update(self, resource: Provisioned, old: Json) -> Waits:
         self._validate(resource.properties)
         if self.deletes_first:
-            yield from self.delete(resource)
-            yield from self.create(resource)
+            yield from self._swap(resource)
         else:
             self._tag(resource, old)
             self.configure(resource, old)
@@ -90,6 +89,13 @@ class Ec2Provider(Provider):
                 if error.code not in IN_USE or not retries_left:
                     raise
             yield RETRY_SECONDS
+
+    def _swap(self, resource: Provisioned) -> Waits:
+        """A rollback has nothing to do if the original could not be deleted."""
+        if resource.attributes["made_from"] != resource.properties:
+            yield from self.delete(resource)
+            resource.attributes["made_from"] = None
+            yield from self.create(resource)
 
     def _validate(self, properties: Json) -> None:
         if unknown := sorted(set(properties) - {*self.fixed, *self.mutable}):

@@ -126,15 +126,24 @@ def test_updates_in_place_keep_the_subnets(net):
     assert len(net.box.inventory()["addresses"]) == 1  # the seeded one
 
 
-def test_new_range_replaces_the_subnets(net):
+def test_nat_gateway_keeps_the_internet_gateway_from_moving_to_a_new_vpc(net):
     net.do("create", template())
-    private, body = net.private(), template(Vpc=resource("VPC", CidrBlock="10.9.0.0/16"))
+    before = net.box.inventory()
+    assert net.do("update", template(Vpc=resource("VPC", CidrBlock="10.9.0.0/16"))) == "UPDATE_ROLLBACK_COMPLETE"
+    assert "mapped public address" in net.failures()[0]
+    assert (net.box.inventory(), [net.targets(each["SubnetId"]) for each in net.subnets()]) == (before, [{"nat", "eigw"}, {"nat", "eigw"}, {"igw"}])
+
+
+def test_new_range_replaces_the_subnets(net):
+    no_nat = dict.fromkeys(("Nat", "Address", "ViaNat"))
+    net.do("create", template(**no_nat))
+    private, body = net.private(), template(Vpc=resource("VPC", CidrBlock="10.9.0.0/16"), **no_nat)
     change_set = net.stacks.create_change_set(StackName="net", ChangeSetName="c", TemplateBody=body)["Id"]
     changes = [each["ResourceChange"] for each in net.stacks.describe_change_set(ChangeSetName=change_set)["Changes"]]
-    assert {"Vpc", "Nat", "Inner"} <= {each["LogicalResourceId"] for each in changes if each["Replacement"] == "True"}
+    assert {"Vpc", "A", "B", "ALink", "Inner"} <= {each["LogicalResourceId"] for each in changes if each["Replacement"] == "True"}
     assert (net.do("update", body), net.failures()) == ("UPDATE_COMPLETE", [])
     assert not set(private) & set(net.box.inventory()["subnets"])
-    assert net.targets(net.private()[0]) == {"nat", "eigw"}
+    assert net.targets(net.private()[0]) == {"eigw"}
 
 
 @pytest.mark.parametrize(
