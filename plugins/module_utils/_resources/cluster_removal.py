@@ -49,8 +49,11 @@ class ChildRemoval:
         return self.kind.find(self.site.aws, self.site.name, self.name)
 
     def plan(self, have: Json | None) -> Plan:
-        plan = self.kind.plan_removal(self.site.name, self.name, have) if have else Plan()
-        return taking_turns(plan, self.site.name) if self.kind is FARGATE_PROFILE else plan
+        return _in_turn(self.kind, self.site.name, self.kind.plan_removal(self.site.name, self.name, have)) if have else Plan()
+
+
+def _in_turn(kind: Kind, cluster: str, plan: Plan) -> Plan:
+    return taking_turns(plan, cluster) if kind is FARGATE_PROFILE else plan
 
 
 class ClusterRemoval:
@@ -83,7 +86,7 @@ class ClusterRemoval:
             plan.steps += [kind.settling(name, child, status) for child, status in statuses.items() if status == "DELETING"]
             staying = [child for child, status in statuses.items() if status != "DELETING"]
             if self.cascade:
-                plan.steps += [kind.deletion(name, child) for child in staying]
+                plan.extend(_in_turn(kind, name, Plan(steps=[kind.deletion(name, child) for child in staying])))
             elif staying:
                 plan.refusals.append(f"Cluster {name} still has the {kind.title} {shown(staying)}. Delete that first, or set cascade to delete it along.")
         write, changes = eks("DeleteCluster", name=name), (Change("state", "present", "absent"),)
