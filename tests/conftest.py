@@ -64,7 +64,7 @@ def run(box, shared_models, monkeypatch):
     monkeypatch.setattr("botocore.session.create_loader", lambda _path: shared_models)
     # Checking the signature of each of botocore's own handlers is a third of what a new session costs.
     monkeypatch.setattr("botocore.hooks.accepts_kwargs", lambda _handler: True)
-    return Modules()
+    return Modules(box)
 
 
 @pytest.fixture

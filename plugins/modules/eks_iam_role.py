@@ -40,6 +40,7 @@ options:
       - V(auto_mode_node) gets C(AmazonEKSWorkerNodeMinimalPolicy) and C(AmazonEC2ContainerRegistryPullOnly).
       - V(fargate) gets C(AmazonEKSFargatePodExecutionRolePolicy), and can be assumed only for the profiles of this cluster.
       - V(pod_identity), V(irsa) and V(capability) get no policy. V(irsa) also creates the cluster's IAM OIDC provider if there is none.
+      - V(pod_identity) also allows C(sts:SetContext) if the role has it already, or an association in the same spec uses workload identity.
     type: str
     choices: [cluster, auto_mode_cluster, node, auto_mode_node, fargate, pod_identity, irsa, capability]
   service_accounts:

@@ -73,3 +73,15 @@ def test_role_in_use_goes_only_after_its_user(run, box, make_cluster):
         "pod_identity_association",
         "iam_role",
     ]
+
+
+def test_policies_given_without_trust_leave_those_of_the_purpose(run, box):
+    before = run("eks_iam_role", trust="node", **API)["managed_policies"]
+    assert set(before) < set(converges(run, box, "eks_iam_role", {**API, "managed_policies": ["AmazonS3ReadOnlyAccess"]})["managed_policies"])
+
+
+def test_role_that_the_same_task_names_is_not_purged(run, box, make_cluster):
+    make_cluster()
+    run("eks_iam_role", trust="pod_identity", **API)
+    lists = {"cluster_name": "shop", "iam_roles": [], "access_entries": [{"principal_arn": "shop-api"}], "purge": ["iam_roles"]}
+    refuses(run, box, "eks_cluster_resources", lists, "is to be removed")

@@ -59,7 +59,7 @@ def test_only_what_is_provably_the_clusters_goes(run, box, vpc):
     vpc.interface(plain, tags={"cluster.k8s.amazonaws.com/name": "other"})
     before = box.inventory()
     vpc.interface(plain, tags={"cluster.k8s.amazonaws.com/name": "shop"})
-    one, two = vpc.group("one", OWNED), vpc.group("two", OWNED)
+    one, two = vpc.group("k8s-elb-one", OWNED), vpc.group("k8s-elb-two", OWNED)
     vpc.allow(one, two)
     vpc.allow(two, one)
     converges(run, box, "eks_destroy", DESTROY)
@@ -67,7 +67,12 @@ def test_only_what_is_provably_the_clusters_goes(run, box, vpc):
 
 
 def test_pinned_groups_and_the_log_group_are_kept_and_named(run, box, vpc):
-    used, referred, chained, foreign = vpc.group("used", OWNED), vpc.group("referred", OWNED), vpc.group("chained", OWNED), vpc.group("database")
+    used, referred, chained, foreign = (
+        vpc.group("k8s-elb-used", OWNED),
+        vpc.group("k8s-elb-referred", OWNED),
+        vpc.group("k8s-elb-chained", OWNED),
+        vpc.group("database"),
+    )
     vpc.interface(used, "RDSNetworkInterface")
     vpc.allow(foreign, referred)
     vpc.allow(referred, chained)
@@ -82,7 +87,7 @@ def test_beside_a_live_cluster_only_the_interfaces_of_lost_nodes_go(run, box, vp
     own = make_cluster()["resourcesVpcConfig"]["clusterSecurityGroupId"]
     node = vpc.ec2.run_instances(ImageId="ami-12345678", MinCount=1, MaxCount=1, SubnetId=vpc.subnet)["Instances"][0]["InstanceId"]
     vpc.interface(own, f"aws-K8S-{node}")
-    vpc.group("idle", OWNED)
+    vpc.group("k8s-elb-idle", OWNED)
     leaked = vpc.interface(own, "aws-K8S-i-0123456789abcdef0")
     aws = Aws({"region": "eu-west-1"})
     converge_one(Run(gateway=aws, pacer=aws.pacer), Leftovers(Site(aws, "shop"), only_interfaces=True))

@@ -96,5 +96,32 @@ def test_destroy_keeps_what_the_user_gave(run, box, given):
 def test_what_blocks_the_network_and_is_not_ours_is_named(run, box):
     subnet = run("eks_provision", spec={"name": "shop"})["network"]["private_subnets"][0]
     interface = box.client("ec2").create_network_interface(SubnetId=subnet, Description="a database")["NetworkInterface"]["NetworkInterfaceId"]
+    assert interface in " ".join(run("eks_destroy", check=True, **DESTROY)["warnings"])
     assert interface in run.fails("eks_destroy", **DESTROY)["msg"]
     assert sent(box, "DeleteNetworkInterface") == []
+
+
+def test_role_that_another_cluster_uses_is_not_destroyed(run, box, make_cluster):
+    role = run("eks_iam_role", cluster_name="shop", name="nodes", trust="node")["arn"]
+    box.settle()
+    make_cluster("other", nodegroups=[{"nodegroupName": "web", "nodeRole": role}])
+    refuses(run, box, "eks_destroy", DESTROY, "node group web of cluster other")
+
+
+def test_owner_tag_alone_proves_nothing_in_another_vpc(run, box, given):
+    tags = [{"ResourceType": "security-group", "Tags": [{"Key": "kubernetes.io/cluster/shop", "Value": "owned"}]}]
+    box.client("ec2").create_security_group(GroupName="nodes", Description="made by another tool", VpcId=given.vpc_id, TagSpecifications=tags)
+    is_unchanged(run, box, "eks_destroy", DESTROY)
+
+
+def test_new_group_leaves_a_trimmed_node_role_alone(run, box, make_cluster):
+    make_cluster()
+    run("eks_provision", spec=MINIMAL)
+    box.client("iam").detach_role_policy(RoleName=OURS.name("node"), PolicyArn="arn:aws:iam::aws:policy/AmazonEKS_CNI_Policy")
+    assert [step["resource"] for step in run("eks_provision", spec={"name": "shop", "nodegroups": [{"name": "b"}]})["steps"]] == ["nodegroup/b"]
+
+
+def test_listed_entry_of_a_node_role_gets_the_type_that_nodes_need(run, box, given, make_cluster):
+    make_cluster()
+    spec = {"name": "shop", "nodegroups": [{"name": "a", "node_role": given.node_role}], "access_entries": [{"principal_arn": given.node_role}]}
+    assert converges(run, box, "eks_provision", {"spec": spec})["access_entries"][0]["type"] == "EC2_LINUX"

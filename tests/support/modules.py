@@ -9,6 +9,8 @@ from unittest import mock
 from ansible.module_utils import basic
 from ansible.module_utils.testing import patch_module_args
 
+from tests.support.caller_policy import missing_actions
+
 REGION = "eu-west-1"
 
 
@@ -28,6 +30,9 @@ class SandboxClock:
 
 class Modules:
     """`run("eks_addon", name=...)` returns the result and insists on success; `run.fails(...)` insists on failure."""
+
+    def __init__(self, box):
+        self.box = box
 
     def __call__(self, module, /, **options):
         result = self.attempt(module, **options)
@@ -52,6 +57,7 @@ class Modules:
             contextlib.suppress(SystemExit),
         ):
             main()
+        assert missing_actions(list(self.box.calls)) == set(), "docs/caller-policy.json lacks these actions"
         return {**json.loads(output.getvalue()), "warnings": warnings}
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from .._aws.arns import last_part
 from .._engine.compare import dig, put
 from .._engine.errors import Refusal
+from .._engine.graph import in_parallel
 from .._engine.steps import Json
 from .._input.options import validated
 from .._resources.cluster_fields import live_value
@@ -16,8 +17,8 @@ from .._resources.network import Network
 from .._resources.site import Site
 from .spec import Spec
 
-# The list, its kind, the option that takes the role, and the role's purpose and trust.
-_COMPUTE = (("nodegroups", NODEGROUP, "node_role", "node"), ("fargate_profiles", FARGATE_PROFILE, "role_arn", "fargate"))
+# The list, its kind, the option and the field that hold the role, and the role's purpose and trust.
+_COMPUTE = (("nodegroups", NODEGROUP, "node_role", "nodeRole", "node"), ("fargate_profiles", FARGATE_PROFILE, "role_arn", "podExecutionRoleArn", "fargate"))
 
 
 def supply_roles(site: Site, spec: Spec) -> None:
@@ -46,12 +47,15 @@ def _cluster_roles(site: Site, want: Json) -> dict[str, str]:
 
 def _compute_roles(site: Site, spec: Spec) -> dict[str, str]:
     trusts = {}
-    for list_name, kind, option, purpose in _COMPUTE:
+    for list_name, kind, option, key, purpose in _COMPUTE:
         roleless = [resource for resource in spec.contents.listed.get(list_name, ()) if resource.present and option not in resource.want]
-        existing = kind.names(site.aws, site.name) if roleless and site.live() else []
-        for resource in roleless:
-            if resource.want["name"] not in existing:
-                resource.want[option], trusts[purpose] = site.ownership.name(purpose), purpose
+        found = in_parallel(lambda resource: resource.find({}), roleless) if site.live() else [None] * len(roleless)
+        new = [resource for resource, live in zip(roleless, found, strict=True) if live is None or live["status"] == "DELETING"]
+        for resource in new:
+            resource.want[option] = site.ownership.name(purpose)
+        # A role that nodes already run under is theirs as it is: its owner may have trimmed it.
+        if new and not (site.live() and any(last_part(live[key]) == site.ownership.name(purpose) for live in kind.all(site.aws, site.name))):
+            trusts[purpose] = purpose
     return trusts
 
 

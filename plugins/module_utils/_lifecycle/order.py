@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from .._aws.arns import last_part
+from .._engine.errors import Refusal
 from .._engine.graph import Node
-from .._resources.access_entry import AccessEntry
 from .._resources.addon import Addon
+from .._resources.capability import Capability
 from .._resources.child import Child
 from .._resources.fargate_profile import FargateProfile
 from .._resources.iam_role import IamRole
@@ -16,6 +17,7 @@ from .._resources.oidc_provider import OidcProvider
 from .._resources.pod_identity import PodIdentityAssociation
 from .._resources.site import Site
 from .lists import Contents
+from .relations import clashes, is_entry_for, relate
 
 POD_IDENTITY_AGENT = "eks-pod-identity-agent"
 # DaemonSets, which are ACTIVE without nodes, and which nodes need from their start.
@@ -31,7 +33,11 @@ class Graph:
         self._oidc = [Node(OidcProvider(site), after=self._cluster)] if any(_is_irsa_role(resource) for resource in self._wanted) else []
         self.node_of = {resource: _node(resource) for resource in (*self._wanted, *self._unwanted)}
         site.expected_roles.update({role.name: role.want.get("path", "/") for role in self._wanted if isinstance(role, IamRole)})
-        labels = {resource.label for resource in self.node_of}
+        # A listed user that names no role keeps the one that it has.
+        labels = {resource.label for resource in self.node_of if not resource.present or resource.role_names()}
+        if problems := clashes(contents):
+            raise Refusal(problems)
+        relate(self._wanted)
         for resource in self._wanted:
             self._place_wanted(resource, is_replacement=any(isinstance(other, Nodegroup) for other in contents.purged))
         for resource in self._unwanted:
@@ -70,17 +76,13 @@ def _node(resource: Child) -> Node:
 
 def _needs(resource: Child, other: Child) -> bool:
     if _is_compute(resource):
-        # Were EKS first to make the entry of a node role, a listed one of another type would be refused.
-        is_entry_of_role = isinstance(other, AccessEntry) and bool(_short(other.role_names()) & _short(resource.role_names()))
-        return is_entry_of_role or (isinstance(other, Addon) and other.name in BEFORE_COMPUTE)
+        return is_entry_for(other, resource) or (isinstance(other, Addon) and other.name in BEFORE_COMPUTE)
+    if isinstance(other, Capability):
+        return is_entry_for(resource, other)  # EKS makes that entry, with policies of its own
     if isinstance(resource, Addon):
         needs_agent = bool(resource.want.get("pod_identity_associations")) and _is_agent(other)
         return needs_agent or (resource.name not in BEFORE_COMPUTE and _is_compute(other))
     return isinstance(resource, PodIdentityAssociation) and _is_agent(other)
-
-
-def _short(roles: list[str]) -> set[str]:
-    return set(map(last_part, roles))
 
 
 def _is_compute(resource: Child) -> bool:

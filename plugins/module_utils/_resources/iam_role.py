@@ -17,8 +17,8 @@ from .._input.options import STATE, TAGS, Options, flag, mapping, text, texts
 from .._input.values import cleared
 from .child import Child, Seen, absent_cluster
 from .iam_role_steps import creation_steps, deletion_steps, plan_changes
-from .iam_role_users import role_users
-from .iam_trust import IRSA, PURPOSES, ipv6_cni_policy, read_service_accounts, trust_policy, trusted_subjects
+from .iam_role_users import role_users, users_in_other_clusters
+from .iam_trust import IPV6_POLICY, IRSA, PURPOSES, SET_CONTEXT, ipv6_cni_policy, needed_by_trusted, read_service_accounts, trust_policy, trusted_subjects
 from .oidc_provider import issuer_of
 from .site import Site
 
@@ -37,7 +37,7 @@ OPTIONS: Options = {
 }
 
 # EKS makes such instance profiles for node groups and for Auto Mode.
-_MADE_BY_EKS = re.compile(r"eks[-_]")
+_MADE_BY_EKS = re.compile(r"eks-[0-9a-f-]{16,}$|eks[-_][a-z]+(-[a-z]+)+-\d[-_].+[-_]\d+$")
 
 
 class IamRole(Child):
@@ -47,6 +47,7 @@ class IamRole(Child):
         self._purpose = purpose
         # Which users of the role this task removes or changes before the role gets its turn.
         self.is_leaving: Callable[[str], bool] = lambda label: False
+        self.has_workload_identity = False
         if self.present:
             self.want = _read_want(self.want)
 
@@ -77,8 +78,9 @@ class IamRole(Child):
         if seen.live and (not self.present or seen.want["documents"] or "inline_policies" in seen.want):
             seen.facts["inline"] = inline_policies(aws, self.name)
         if seen.live and not self.present:
-            users = role_users(self.site, seen.live["Arn"])
-            seen.facts.update(users=[label for label in users if not self.is_leaving(label)], busy=bool(users), profiles=instance_profiles(aws, self.name))
+            users, profiles = role_users(self.site, seen.live["Arn"]), instance_profiles(aws, self.name)
+            strangers = users_in_other_clusters(self.site, seen.live["Arn"], has_nodes=bool(profiles))
+            seen.facts.update(users=[label for label in users if not self.is_leaving(label)] + strangers, busy=bool(users), profiles=profiles)
             self.is_leaving = lambda label: False
         return seen
 
@@ -86,6 +88,8 @@ class IamRole(Child):
         want, caller, trust = seen.want, self.site.aws.caller, seen.want.get("trust")
         defaults = [aws_policy_arn(caller.partition, name) for name in PURPOSES[trust].policies] if trust else []
         want["policy_arns"] = sorted({*defaults, *(self._policy_arn(policy, seen.facts["attached"], seen) for policy in want.get("managed_policies", ()))})
+        # Without `trust`, a purge must not take what the role's present purpose needs.
+        want["spared"] = set() if trust or not seen.live else needed_by_trusted(seen.live["AssumeRolePolicyDocument"])
         want["documents"] = dict(want.get("inline_policies", {}))
         if want.get("permissions_boundary"):
             present = dig(seen.live, "PermissionsBoundary.PermissionsBoundaryArn")
@@ -94,13 +98,14 @@ class IamRole(Child):
             self.site.settled()
             seen.cluster = self.site.view()
         if trust == "node" and dig(seen.cluster, "kubernetesNetworkConfig.ipFamily") == "ipv6":
-            want["documents"].setdefault("vpc-cni-ipv6", ipv6_cni_policy(caller.partition))
+            want["documents"].setdefault(IPV6_POLICY, ipv6_cni_policy(caller.partition))
         if trust == IRSA and seen.live:
             want.setdefault("service_accounts", trusted_subjects(seen.live["AssumeRolePolicyDocument"]))
         if trust:
             cluster = Arn(caller.partition, "eks", self.site.aws.region, caller.account, f"cluster/{self.cluster}")
             issuer = issuer_of(self.site) if trust == IRSA else ""
-            want["trust_policy"] = trust_policy(trust, cluster, issuer=issuer, subjects=want.get("service_accounts"))
+            sets_context = trust == "pod_identity" and (self.has_workload_identity or SET_CONTEXT in str(dig(seen.live, "AssumeRolePolicyDocument")))
+            want["trust_policy"] = trust_policy(trust, cluster, issuer=issuer, subjects=want.get("service_accounts"), sets_context=sets_context)
 
     def _policy_arn(self, policy: str, known: list[str], seen: Seen) -> str:
         arn = next((arn for arn in known if policy in (arn, last_part(arn))), None) or find_policy(self.site.aws, policy)

@@ -70,9 +70,15 @@ def policy_steps(want: Json, attached: list[str], inline: dict[str, Json]) -> li
         if policy not in inline or policy_meaning(document) != policy_meaning(inline[policy]):
             change, text = Change(f"inline_policies.{policy}", inline.get(policy), document), json.dumps(document)
             steps.append(_policy_step(f"put the inline policy {policy} on {name}", "PutRolePolicy", name, change, PolicyName=policy, PolicyDocument=text))
-    surplus_managed = [arn for arn in attached if arn not in managed] if "managed_policies" in want and want["purge_managed_policies"] else []
+    surplus_managed = (
+        [arn for arn in attached if arn not in managed and last_part(arn) not in want["spared"]]
+        if "managed_policies" in want and want["purge_managed_policies"]
+        else []
+    )
     surplus_inline = (
-        {key: value for key, value in inline.items() if key not in documents} if "inline_policies" in want and want["purge_inline_policies"] else {}
+        {key: value for key, value in inline.items() if key not in {*documents, *want["spared"]}}
+        if "inline_policies" in want and want["purge_inline_policies"]
+        else {}
     )
     return steps + _stripping_steps(name, surplus_managed, surplus_inline)
 

@@ -13,6 +13,8 @@ from .._engine.steps import Json
 
 IRSA = "irsa"
 IRSA_AUDIENCE = "sts.amazonaws.com"
+IPV6_POLICY = "vpc-cni-ipv6"
+SET_CONTEXT = "sts:SetContext"
 
 _EC2 = "ec2.amazonaws.com"
 _EC2_BY_PARTITION = {"aws-cn": "ec2.amazonaws.com.cn", "aws-iso": "ec2.c2s.ic.gov", "aws-iso-b": "ec2.sc2s.sgov.gov"}
@@ -55,10 +57,10 @@ def read_service_accounts(given: list[Any]) -> list[str]:
     return sorted(subjects)
 
 
-def trust_policy(trust: str, cluster: Arn, *, issuer: str = "", subjects: list[str] | None = None) -> Json:
+def trust_policy(trust: str, cluster: Arn, *, issuer: str = "", subjects: list[str] | None = None, sets_context: bool = False) -> Json:
     purpose = PURPOSES[trust]
     service = _EC2_BY_PARTITION.get(cluster.partition, _EC2) if purpose.service == _EC2 else purpose.service
-    statement: Json = {"Effect": "Allow", "Principal": {"Service": service}, "Action": list(purpose.actions)}
+    statement: Json = {"Effect": "Allow", "Principal": {"Service": service}, "Action": [*purpose.actions, *([SET_CONTEXT] if sets_context else [])]}
     if trust == "fargate":
         profiles = str(cluster).replace(":cluster/", ":fargateprofile/")
         statement["Condition"] = {"ArnLike": {"aws:SourceArn": f"{profiles}/*"}}
@@ -68,6 +70,12 @@ def trust_policy(trust: str, cluster: Arn, *, issuer: str = "", subjects: list[s
         condition.setdefault("StringLike" if any("*" in subject for subject in subjects or ()) else "StringEquals", {})[f"{host}:sub"] = subjects
         statement.update(Principal={"Federated": oidc_provider_arn(cluster, issuer)}, Condition=condition)
     return policy(statement)
+
+
+def needed_by_trusted(document: Json) -> set[str]:
+    """The names of the policies that any purpose with this trust policy's principal gets."""
+    trusted = [purpose for purpose in PURPOSES.values() if purpose.service and f"'{purpose.service.partition('.')[0]}." in str(document)]
+    return {IPV6_POLICY, *(name for purpose in trusted for name in purpose.policies)}
 
 
 def trusted_subjects(document: Json) -> list[str]:

@@ -7,8 +7,10 @@ from dataclasses import dataclass, field
 
 from .._aws.calls import Call
 from .._aws.errors import Denied
+from .._aws.ownership import Ownership
 from .._aws.session import Aws
 from .._aws.updates import Disappears
+from .._engine.compare import dig
 from .._engine.errors import Failure, Outdated, Pending, Unready
 from .._engine.steps import Change, Json, Plan, Step
 from . import network_claims as claims
@@ -66,6 +68,7 @@ def find_remains(aws: Aws, cluster: str, *, cluster_exists: bool = False) -> Rem
     """While the cluster exists, a forecast of what will be left."""
     every_group = claims.read_groups(aws)
     owned, made_by_eks = claims.owned_groups(every_group, cluster), claims.cluster_group_ids(every_group, cluster)
+    tagged, owned = owned, _provable(aws, cluster, owned)
     leaked = _leaked_interfaces(aws, cluster, made_by_eks)
     remains = Remains(interfaces=leaked, cluster_exists=cluster_exists)
     members = claims.read_interfaces(aws, group_id=[group["GroupId"] for group in owned]) if owned else []
@@ -75,10 +78,24 @@ def find_remains(aws: Aws, cluster: str, *, cluster_exists: bool = False) -> Rem
     remains.releasing = [claims.interface_in_words(each) for each in users if claims.is_being_released(each, cluster, lasting)]
     staying = [each for each in users if not claims.is_being_released(each, cluster, lasting)]
     remains.groups, remains.pinned = _sort_groups(owned, every_group, staying)
+    remains.pinned += [
+        f"The {claims.group_in_words(group)} is tagged for the cluster, but may be another tool's, so it is kept." for group in tagged if group not in owned
+    ]
     if cluster_exists:  # EKS deletes its own group, unless something holds it
         held = set().union(*map(claims.groups_of, leaked), *map(_referred_to, remains.groups))
         remains.groups = [group for group in remains.groups if group["GroupId"] not in made_by_eks - held]
     return remains
+
+
+def _provable(aws: Aws, cluster: str, tagged: list[Json]) -> list[Json]:
+    """Other tools set the Kubernetes owner tag too, so by itself it counts only in the cluster's VPC, and not on a group that the user gave."""
+    config = aws.remember(("home", cluster), lambda: dig(describe_cluster(cluster).find(aws), "cluster.resourcesVpcConfig") or {})
+    marked = [group for group in tagged if claims.has_makers_mark(group)]
+    homes = {config.get("vpcId"), *(group.get("VpcId") for group in marked)}
+    if any(group.get("VpcId") not in homes for group in tagged):
+        ours = [{"Name": f"tag:{key}", "Values": [value]} for key, value in Ownership(cluster, aws.region).tags.items()]
+        homes |= {vpc["VpcId"] for vpc in aws.collect("ec2", "DescribeVpcs", "Vpcs", Filters=ours)}
+    return [group for group in tagged if group.get("VpcId") in homes and group["GroupId"] not in config.get("securityGroupIds", ())]
 
 
 def _leaked_interfaces(aws: Aws, cluster: str, made_by_eks: Collection[str]) -> list[Json]:

@@ -70,6 +70,11 @@ def owned_groups(groups: list[Json], cluster: str) -> list[Json]:
     return [group for group in groups if group["GroupName"] != "default" and is_tagged_for(group, cluster)]
 
 
+def has_makers_mark(group: Json) -> bool:
+    """Whether EKS or a load balancer controller made the group."""
+    return group["GroupName"].startswith("k8s-") or any(key in tags_of(group) for key in _NAMING_TAGS)
+
+
 def cluster_group_ids(groups: list[Json], cluster: str) -> set[str]:
     """The groups that EKS itself made. Nobody else can set that tag."""
     return {group["GroupId"] for group in groups if tags_of(group).get(_EKS_TAG) == cluster}

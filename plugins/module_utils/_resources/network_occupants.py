@@ -20,6 +20,8 @@ class Occupants:
     # What has nothing to do with nodes, and so can be judged while the cluster still runs.
     services: dict[str, str] = field(default_factory=dict)
     parts: dict[str, str] = field(default_factory=dict)
+    # The parts that plainly will not go with the cluster.
+    strangers: list[str] = field(default_factory=list)
     releasing: dict[str, str] = field(default_factory=dict)
 
 
@@ -68,6 +70,13 @@ def _note_interfaces(aws: Aws, vpc_id: str, cluster: str, own: set[str], found: 
         if interface.get("Description") not in found.services:
             is_going = claims.is_being_released(interface, cluster, lasting) or _served_a_load_balancer(interface)
             (found.releasing if is_going else found.parts)[interface["NetworkInterfaceId"]] = claims.interface_in_words(interface)
+            if not is_going and _is_a_strangers(interface, cluster):
+                found.strangers.append(claims.interface_in_words(interface))
+
+
+def _is_a_strangers(interface: Json, cluster: str) -> bool:
+    in_cluster_group = any(group.get("GroupName", "").startswith(f"eks-cluster-sg-{cluster}-") for group in interface.get("Groups") or ())
+    return not (in_cluster_group or claims.holder_of(interface) or claims.cni_node(interface) or claims.is_tagged_for(interface, cluster))
 
 
 def _served_a_load_balancer(interface: Json) -> bool:

@@ -57,14 +57,14 @@ def plan_removal(cluster: str, stack: Json, found: Obstacles, *, with_cluster: b
 
 
 def _beside_cluster(cluster: str, stack: str, found: Obstacles, *, with_cluster: bool) -> Plan:
-    """Interfaces and groups are not judged yet: most go with the cluster."""
+    """Most interfaces and groups are not judged yet: they go with the cluster."""
     if not with_cluster and found.clusters[cluster] != "DELETING":
         return Plan(refusals=[f"Cluster {cluster} still runs in the network of stack {stack}. Delete it first, or use converge.eks.destroy for both."])
     plan = Plan()
     if not with_cluster:
         gone = Disappears(describe_cluster(cluster), "cluster")
         plan.steps.append(Step(action="wait", summary=f"wait until cluster {cluster} is deleted", wait=gone, minutes=40))
-    if blockers := _foreign_services(cluster, found):
+    if blockers := _foreign_services(cluster, found) + found.occupants.strangers:
         plan.warnings.append(f"Stack {stack} cannot be deleted after the cluster while VPC {found.vpc_id} holds {_listed(blockers)}.")
     return plan
 

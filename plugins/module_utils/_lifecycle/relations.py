@@ -1,0 +1,66 @@
+"""What one item of a list means for another."""
+
+from __future__ import annotations
+
+from .._aws.arns import last_part
+from .._engine.compare import dig
+from .._resources.access_entry import AccessEntry
+from .._resources.addon import Addon
+from .._resources.child import Child
+from .._resources.fargate_profile import FargateProfile
+from .._resources.iam_role import IamRole
+from .._resources.nodegroup import Nodegroup
+from .._resources.pod_identity import PodIdentityAssociation
+from .lists import Contents
+
+
+def _roles(resource: Child) -> set[str]:
+    return {last_part(role).lower() for role in resource.role_names()}
+
+
+def is_entry_for(entry: Child, user: Child) -> bool:
+    return isinstance(entry, AccessEntry) and bool(_roles(entry) & _roles(user))
+
+
+def relate(wanted: list[Child]) -> None:
+    for user in wanted:
+        if entry_type := _entry_type(user):
+            for entry in wanted:
+                if is_entry_for(entry, user):
+                    entry.want.setdefault("type", entry_type)
+        if dig(user.want, "workload_identity_config.enabled"):
+            for role in wanted:
+                if isinstance(role, IamRole) and role.name.lower() in _roles(user):
+                    role.has_workload_identity = True
+
+
+def _entry_type(user: Child) -> str | None:
+    """Nodes cannot join under a STANDARD entry."""
+    if isinstance(user, Nodegroup):
+        return "EC2_WINDOWS" if user.want.get("ami_type", "").startswith("WINDOWS") else "EC2_LINUX"
+    return "FARGATE_LINUX" if isinstance(user, FargateProfile) else None
+
+
+def clashes(contents: Contents) -> list[str]:
+    wanted = contents.wanted
+    leaving = [role for role in contents.unwanted if isinstance(role, IamRole)]
+    problems = [
+        f"{role.title} is to be removed, but {user.title} names it. List the role." for role in leaving for user in wanted if role.name.lower() in _roles(user)
+    ]
+    problems += [
+        f"The {entry.title} has type STANDARD, under which the nodes of {user.title} could not join. Leave type out."
+        for entry in wanted
+        if entry.want.get("type") == "STANDARD"
+        for user in wanted
+        if _entry_type(user) and is_entry_for(entry, user)
+    ]
+    claimed = {
+        (addon.want.get("namespace", "kube-system"), pair["service_account"]): addon
+        for addon in wanted
+        if isinstance(addon, Addon)
+        for pair in addon.want.get("pod_identity_associations", ())
+    }
+    for association in wanted:
+        if isinstance(association, PodIdentityAssociation) and (addon := claimed.get((association.want["namespace"], association.want["service_account"]))):
+            problems.append(f"The {association.title} is also given in {addon.title}, and only one of them can own it. Remove one.")
+    return problems
