@@ -1,0 +1,48 @@
+# Copyright (c) the converge.eks contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options:
+  kubeconfig:
+    description:
+      - A kubeconfig to reach Kubernetes with, as a path, as YAML or JSON text, or as a mapping. It wins over O(host) and O(in_cluster).
+      - If no way is given, the named cluster's own endpoint is used, with a token signed by the task's AWS identity.
+    type: raw
+  context:
+    description: The context to use, instead of the current one. Without O(kubeconfig), it is looked up in E(KUBECONFIG) or C(~/.kube/config).
+    type: str
+  host:
+    description: The URL of the Kubernetes API, or of a tunnel to it. A named cluster supplies the certificate authority and the token, unless given.
+    type: str
+  api_key:
+    description: A bearer token.
+    type: str
+  client_cert:
+    description: A client certificate, as a path or as PEM text. Needs O(client_key).
+    type: str
+  client_key:
+    description: The unencrypted key of O(client_cert), as a path or as PEM text.
+    type: str
+  ca_cert:
+    description: The certificate authority of the Kubernetes API, as a path or as PEM text.
+    type: str
+  kube_validate_certs:
+    description: Whether to check the certificate of the Kubernetes API. If omitted, it is checked unless the kubeconfig says otherwise.
+    type: bool
+  in_cluster:
+    description: Whether to use the service account of the pod that the task runs in. If omitted, it is used only when nothing else is named.
+    type: bool
+  proxy:
+    description:
+      - An C(http), C(https) or C(socks5) proxy for the Kubernetes API, or V(none).
+      - If omitted, the kubeconfig's C(proxy-url) applies, else E(HTTPS_PROXY) and E(NO_PROXY).
+    type: str
+notes:
+  - Talking to Kubernetes needs the Python package C(kubernetes).
+  - The C(K8S_AUTH_*) variables and E(KUBECONFIG) apply to a named cluster only if their server is its endpoint.
+    Options that lead to another cluster than the named one are refused.
+"""

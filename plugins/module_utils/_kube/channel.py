@@ -1,0 +1,154 @@
+"""One login to a Kubernetes API: the only file that knows the kubernetes package."""
+
+from __future__ import annotations
+
+import re
+import ssl
+import tempfile
+import threading
+import warnings
+from datetime import UTC, datetime, timedelta
+from typing import Any
+from urllib.parse import unquote, urlsplit
+from urllib.request import getproxies_environment
+
+from .._engine.errors import Failure
+from .._engine.steps import Json
+from .diagnosis import ADD_CREDENTIALS
+from .errors import KubeError, misconfigured
+from .programs import run_plugin
+from .route import Route, address, is_true, without_password
+
+CONNECT_TIMEOUT = 4.0  # for each of the server's addresses
+READ_TIMEOUT = 60.0
+RENEWAL_MARGIN = timedelta(minutes=1)
+# The package keeps one table of its temporary files for the whole process.
+_LOADING = threading.Lock()
+
+
+class Channel:
+    def __init__(self, route: Route) -> None:
+        require_kubernetes()
+        self._server = route.server
+        # As with kubectl, credentials never travel unencrypted.
+        is_plain = address(route.server)[0] == "http"
+        user, expires = ({}, None) if is_plain else _login(route)
+        configuration, tls = _load(route, user)
+        header = configuration.api_key.get("BearerToken") or configuration.api_key.get("authorization")
+        if not (header or configuration.cert_file or is_plain):
+            raise KubeError("anonymous", f"There are no credentials in {route.source}, so the cluster would see system:anonymous. {ADD_CREDENTIALS}")
+        if header and not re.fullmatch(r"[ -~]+", header.strip()):
+            raise misconfigured(f"The token of {route.source} has a line break or another character that no token has. Copy it again.")
+        self._headers = {"Accept": "application/json", "User-Agent": "converge.eks", **({"Authorization": header.strip()} if header else {})}
+        self.proxy = _proxy(route)
+        self._pool = _pool(configuration, self.proxy, None if is_plain else tls)
+        now = datetime.now(UTC)
+        self._renew_at = expires and expires - min(RENEWAL_MARGIN, (expires - now) / 2)
+
+    @property
+    def due(self) -> bool:
+        return self._renew_at is not None and datetime.now(UTC) >= self._renew_at
+
+    def send(self, method: str, target: str) -> Any:
+        """One attempt. Raises urllib3's errors."""
+        import urllib3
+
+        timeout = urllib3.Timeout(connect=CONNECT_TIMEOUT, read=READ_TIMEOUT)
+        headers = {**self._headers, "Accept-Encoding": "gzip"}
+        return self._pool.request(method, self._server + target, headers=headers, timeout=timeout, retries=False, redirect=False)
+
+    def close(self) -> None:
+        self._pool.clear()
+
+
+def require_kubernetes() -> None:
+    try:
+        import kubernetes  # type: ignore[import-untyped, unused-ignore]  # noqa: F401  # pylint: disable=unused-import
+    except ImportError:
+        raise misconfigured("Talking to Kubernetes needs the Python package kubernetes. Install it with: pip install kubernetes") from None
+
+
+def _login(route: Route) -> tuple[Json, datetime | None]:
+    """A user entry that needs no program, and when it must be read again."""
+    if any(key.startswith("as") for key in route.user):
+        raise misconfigured(f"The user of {route.source} impersonates another, which is not supported. Use a context without that.")
+    if route.sign:
+        try:
+            token = route.sign()
+        except Failure as failure:
+            raise KubeError("anonymous", f"No token could be signed for {route.source}. {failure}") from None
+        return {"token": token.value}, token.expires
+    if route.user.get("exec") and not route.user.get("token"):
+        granted, expires = run_plugin(route)
+        return {**{key: value for key, value in route.user.items() if key != "exec"}, **granted}, expires
+    # The kubelet rotates a service account's token file.
+    return route.user, datetime.now(UTC) + 2 * RENEWAL_MARGIN if "tokenFile" in route.user else None
+
+
+def _load(route: Route, user: Json) -> tuple[Any, ssl.SSLContext]:
+    """Keys are on disk, with mode 0600 in a private folder, only until TLS has read them."""
+    from kubernetes.client import Configuration  # type: ignore[import-untyped, unused-ignore]
+    from kubernetes.config.kube_config import KubeConfigLoader  # type: ignore[import-untyped, unused-ignore]
+
+    cluster = {**route.cluster, "server": route.server, "insecure-skip-tls-verify": is_true(route.cluster.get("insecure-skip-tls-verify"))}
+    config = {
+        "clusters": [{"name": "it", "cluster": {key: value for key, value in cluster.items() if value}}],
+        "users": [{"name": "it", "user": user}],
+        "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
+    }
+    configuration = Configuration()
+    try:
+        with _LOADING, tempfile.TemporaryDirectory(prefix="converge-eks-") as folder:
+            KubeConfigLoader(config, active_context="it", temp_file_path=folder).load_and_set(configuration)
+            return configuration, _tls(configuration)
+    except Exception as error:  # the loader lets through whatever bad input causes
+        cause = error if isinstance(error, OSError) or type(error).__name__ == "ConfigException" else type(error).__name__
+        raise misconfigured(f"Cannot load the certificates or credentials of {route.source}: {cause}. Each must be PEM, and a key unencrypted.") from None
+
+
+def _tls(configuration: Any) -> ssl.SSLContext:
+    # Not the default context: from Python 3.13 its strict checks reject the authorities of older clusters.
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    tls.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+    if not configuration.verify_ssl:
+        tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
+        warnings.filterwarnings("ignore", message="Unverified HTTPS request")
+    elif configuration.ssl_ca_cert:
+        tls.load_verify_locations(configuration.ssl_ca_cert)
+    else:
+        tls.load_default_certs()
+    if configuration.cert_file:
+        tls.load_cert_chain(configuration.cert_file, configuration.key_file, password=lambda: "")
+    return tls
+
+
+def _proxy(route: Route) -> str | None:
+    """A proxy that is named for this connection is used whatever NO_PROXY says, as by kubectl."""
+    from requests.utils import should_bypass_proxies  # type: ignore[import-untyped, unused-ignore]
+
+    proxy = route.cluster.get("proxy-url")
+    if not proxy and not should_bypass_proxies(route.server, no_proxy=None):
+        proxy = getproxies_environment().get(address(route.server)[0])
+    if not proxy or proxy == "none":
+        return None
+    return str(proxy if "://" in proxy else f"http://{proxy}")
+
+
+def _pool(configuration: Any, proxy: str | None, tls: ssl.SSLContext | None) -> Any:
+    import urllib3
+    from kubernetes.client.rest import RESTClientObject  # type: ignore[import-untyped, unused-ignore]
+
+    configuration.ssl_ca_cert = configuration.cert_file = configuration.key_file = None
+    # kubectl has a SOCKS proxy resolve names, which a private endpoint may need.
+    configuration.proxy, configuration.no_proxy = proxy and proxy.replace("socks5://", "socks5h://"), ""
+    try:
+        if proxy and proxy.startswith("http") and (parts := urlsplit(proxy)).username:
+            configuration.proxy_headers = urllib3.make_headers(proxy_basic_auth=f"{unquote(parts.username)}:{unquote(parts.password or '')}")
+        pool = RESTClientObject(configuration).pool_manager
+    except ImportError:
+        raise misconfigured("A SOCKS proxy needs the Python package PySocks. Install it with: pip install PySocks") from None
+    except (ValueError, urllib3.exceptions.HTTPError):
+        raise misconfigured(f"The proxy {without_password(proxy or '')} is not a URL that starts with http://, https:// or socks5://.") from None
+    if tls:
+        pool.connection_pool_kw["ssl_context"] = tls
+    return pool

@@ -1,0 +1,43 @@
+"""The options that say how to reach a Kubernetes API."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .._engine.steps import Json
+from .._input.options import Options, flag, is_blank, raw, text
+
+# No defaults and no fallbacks to the environment: the resolver must be able to tell what the task itself said.
+KUBERNETES: Options = {
+    "kubeconfig": raw(no_log=True),
+    "context": text(),
+    "host": text(),
+    "api_key": text(no_log=True),
+    "client_cert": text(),
+    "client_key": text(no_log=True),
+    "ca_cert": text(),
+    "kube_validate_certs": flag(),
+    "in_cluster": flag(),
+    "proxy": text(no_log=True),
+}
+
+
+class Concealed(str):
+    """Shows Ansible a placeholder, and carries the real value past it."""
+
+    value: Any
+
+
+def conceal(given: Json) -> Json:
+    """For `run_module`'s `prepare`. Without it, no_log blots a kubeconfig's path, or each of its words, out of the task's results."""
+    if is_blank(given.get("kubeconfig")) or isinstance(given["kubeconfig"], Concealed):
+        return given
+    placeholder = Concealed("(concealed kubeconfig)")
+    placeholder.value = given["kubeconfig"]
+    return {**given, "kubeconfig": placeholder}
+
+
+def own_options(options: Json) -> Json:
+    """Those of a task's options that are about the connection, and were given."""
+    given = {key: options[key] for key in KUBERNETES if not is_blank(options.get(key))}
+    return {key: value.value if isinstance(value, Concealed) else value for key, value in given.items()}
