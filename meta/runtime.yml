@@ -11,6 +11,7 @@ action_groups:
     - eks_cluster_resources
     - eks_destroy
     - eks_fargate_profile
+    - eks_health_info
     - eks_iam_role
     - eks_identity_provider
     - eks_kubeconfig

@@ -46,6 +46,16 @@ options:
       api: Through EKS, with no call to CloudFormation. If a stack owns the group, its next update may undo the change.
       cloudformation: Through the stack, which is always looked for. The task fails if there is none.
     default: auto
+  verify_nodes:
+    description:
+      - Wait until the group's nodes in Kubernetes carry O(labels) and have lost the removed ones, also when there was nothing to write.
+        With no change asked, they must carry all the group's labels.
+      - If they do not within O(wait_timeout), or 10 minutes without one, the task fails and names them. So it does if a group that should have nodes has none.
+      - With O(purge_labels=true), the removed labels include those that the group's earlier updates removed.
+      - The task needs to list nodes in Kubernetes, and is refused before any write if it cannot.
+      - It waits even with O(wait=false). In check mode, nothing is verified.
+    type: bool
+    default: false
 notes:
   - The diff shows the group's labels as C(labels), and those in an edited template as C(template_labels).
   - The group's labels in EKS count as the truth. If the template is right and the group is not, the group is corrected through EKS.
@@ -63,6 +73,7 @@ extends_documentation_fragment:
   - converge.eks.attributes
   - converge.eks.connection
   - converge.eks.in_cluster
+  - converge.eks.kubernetes
   - converge.eks.waiting
 """
 
@@ -83,6 +94,14 @@ EXAMPLES = r"""
     labels:
       tier: general
     purge_labels: true
+
+- name: Go on only when the nodes carry the label
+  converge.eks.eks_nodegroup_labels:
+    cluster_name: shop
+    name: general
+    labels:
+      tier: general
+    verify_nodes: true
 
 - name: Read the labels and the health of a group
   converge.eks.eks_nodegroup_labels:
@@ -128,6 +147,11 @@ stack_name:
   returned: success
   type: str
   sample: eksctl-shop-nodegroup-general
+verified_nodes:
+  description: The names of the nodes that were found to carry the change.
+  returned: on success with O(verify_nodes=true), except in check mode
+  type: list
+  elements: str
 steps:
   description: What was done, or in check mode would be done, each with C(resource), C(action) and C(summary).
   returned: always
@@ -141,13 +165,20 @@ update_ids:
   elements: str
 """
 
+from ..module_utils._engine.steps import Json
 from ..module_utils._input.options import IN_CLUSTER, WAITING
-from ..module_utils._module import run_child
-from ..module_utils._resources.nodegroup_labels import OPTIONS, NodegroupLabels
+from ..module_utils._kube.options import KUBERNETES, conceal
+from ..module_utils._module import Task, run_module
+from ..module_utils._resources.nodegroup_labels import OPTIONS, converge_labels
+from ..module_utils._resources.site import Site
+
+
+def converge(task: Task) -> Json:
+    return converge_labels(task.run, Site(task.aws, task.options["cluster_name"]), task.options)
 
 
 def main() -> None:
-    run_child({**IN_CLUSTER, **OPTIONS, **WAITING}, NodegroupLabels)
+    run_module({**IN_CLUSTER, **OPTIONS, **KUBERNETES, **WAITING}, converge, prepare=conceal)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from .._engine.compare import dig
 from .._engine.steps import Json
 from .client import KubeClient
+from .errors import misconfigured
 
 NODES = "/api/v1/nodes"
 GROUP_LABEL = "eks.amazonaws.com/nodegroup"
@@ -28,7 +29,10 @@ def version(client: KubeClient) -> str | None:
 
 
 def nodes(client: KubeClient) -> list[Json]:
-    return [_node(node) for node in client.items(NODES)]
+    found = [_node(node) for node in client.items(NODES)]
+    if not found and client.get(NODES, limit=1) is None:
+        raise misconfigured(f"{client.host} knows no {NODES}. Check that it is a Kubernetes API.")
+    return found
 
 
 def node_labels(client: KubeClient, group: str) -> dict[str, dict[str, str]]:

@@ -86,7 +86,7 @@ def _await_health(run: Run, read: Callable[[bool], Json]) -> Json:
 
 
 def _names_a_connection(options: Json) -> bool:
-    return any(options.get(option) for option in ("kubeconfig", "host", "in_cluster"))
+    return any(options.get(option) for option in ("kubeconfig", "context", "host", "in_cluster"))
 
 
 def _report(findings: Findings, **parts: object) -> Json:

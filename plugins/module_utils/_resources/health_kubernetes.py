@@ -30,7 +30,7 @@ def read_kubernetes(aws: Aws, cluster: Json | None, options: Json, findings: Fin
     report = unread_kubernetes()
     try:
         with connect(aws, cluster, options) as client:
-            report["host"] = client.host
+            report["host"] = client.host or None
             _Reader(client, report, findings).read(workloads=workloads)
     except Failure as failure:
         findings.miss(KUBERNETES_PART, str(failure))
