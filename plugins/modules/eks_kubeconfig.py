@@ -68,6 +68,15 @@ options:
     description: V(false) reads and writes no file, and returns RV(kubeconfig) instead. That is never a change.
     type: bool
     default: true
+  verify:
+    description:
+      - Whether to prove that the context works, by listing a pod in its namespace with its own credentials. This happens even when nothing changed.
+      - A failure names the cause and its remedy, and leaves the file as written. Its C(error_code) is V(anonymous), V(unauthorized), V(forbidden),
+        V(unreachable), V(stale_ca), V(unavailable) or V(misconfigured).
+      - A new access entry or policy gets 30 seconds to take effect. Check mode verifies only when it has nothing to change.
+      - Needs the Python package C(kubernetes). Ignored with O(state=absent).
+    type: bool
+    default: false
 notes:
   - The file is replaced in one step, as UTF-8 YAML with mode 0600. Comments are dropped and YAML aliases are expanded, as when kubectl writes it.
   - A file that does not parse, or is not a kubeconfig, is never overwritten.
@@ -91,6 +100,7 @@ EXAMPLES = r"""
     cluster_name: shop
     context: shop
     set_current_context: true
+    verify: true
 
 - name: Add a second context that logs in as a read-only role
   converge.eks.eks_kubeconfig:
@@ -149,6 +159,10 @@ kubeconfig:
   description: A whole kubeconfig with this one context. With O(auth=token) it holds the token, so set C(no_log) on the task.
   returned: when O(write=false) and the cluster exists
   type: dict
+verified:
+  description: Whether the context was tried and worked. False when check mode, or a cluster that is not active yet, left it untried.
+  returned: when O(verify=true) and O(state=present)
+  type: bool
 backup_file:
   description: The copy of the file as it was.
   returned: when O(backup=true) and an existing file was changed
@@ -175,7 +189,7 @@ from ..module_utils._resources.site import Site
 
 def converge(task: Task) -> Json:
     kubeconfig = Kubeconfig(Site(task.aws, task.options["cluster_name"]), task.options)
-    return kubeconfig.result(converge_one(task.run, kubeconfig))
+    return kubeconfig.verified_result(task.run, converge_one(task.run, kubeconfig))
 
 
 def main() -> None:

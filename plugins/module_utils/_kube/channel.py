@@ -22,13 +22,14 @@ from .route import Route, address, is_true, without_password
 CONNECT_TIMEOUT = 4.0  # for each of the server's addresses
 READ_TIMEOUT = 60.0
 RENEWAL_MARGIN = timedelta(minutes=1)
+MISSING_PACKAGE = "Talking to Kubernetes needs the Python package kubernetes. Install it with: pip install kubernetes"
 # The package keeps one table of its temporary files for the whole process.
 _LOADING = threading.Lock()
 
 
 class Channel:
     def __init__(self, route: Route) -> None:
-        require_kubernetes()
+        _require_kubernetes()
         self._server = route.server
         # As with kubectl, credentials never travel unencrypted.
         is_plain = address(route.server)[0] == "http"
@@ -61,11 +62,11 @@ class Channel:
         self._pool.clear()
 
 
-def require_kubernetes() -> None:
+def _require_kubernetes() -> None:
     try:
-        import kubernetes  # type: ignore[import-untyped, unused-ignore]  # noqa: F401  # pylint: disable=unused-import
+        import kubernetes  # noqa: F401  # pylint: disable=unused-import
     except ImportError:
-        raise misconfigured("Talking to Kubernetes needs the Python package kubernetes. Install it with: pip install kubernetes") from None
+        raise misconfigured(MISSING_PACKAGE) from None
 
 
 def _login(route: Route) -> tuple[Json, datetime | None]:
@@ -87,8 +88,8 @@ def _login(route: Route) -> tuple[Json, datetime | None]:
 
 def _load(route: Route, user: Json) -> tuple[Any, ssl.SSLContext]:
     """Keys are on disk, with mode 0600 in a private folder, only until TLS has read them."""
-    from kubernetes.client import Configuration  # type: ignore[import-untyped, unused-ignore]
-    from kubernetes.config.kube_config import KubeConfigLoader  # type: ignore[import-untyped, unused-ignore]
+    from kubernetes.client import Configuration
+    from kubernetes.config.kube_config import KubeConfigLoader
 
     cluster = {**route.cluster, "server": route.server, "insecure-skip-tls-verify": is_true(route.cluster.get("insecure-skip-tls-verify"))}
     config = {
@@ -97,9 +98,10 @@ def _load(route: Route, user: Json) -> tuple[Any, ssl.SSLContext]:
         "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
     }
     configuration = Configuration()
+    loader: Any = KubeConfigLoader
     try:
         with _LOADING, tempfile.TemporaryDirectory(prefix="converge-eks-") as folder:
-            KubeConfigLoader(config, active_context="it", temp_file_path=folder).load_and_set(configuration)
+            loader(config, active_context="it", temp_file_path=folder).load_and_set(configuration)
             return configuration, _tls(configuration)
     except Exception as error:  # the loader lets through whatever bad input causes
         cause = error if isinstance(error, OSError) or type(error).__name__ == "ConfigException" else type(error).__name__
@@ -136,7 +138,7 @@ def _proxy(route: Route) -> str | None:
 
 def _pool(configuration: Any, proxy: str | None, tls: ssl.SSLContext | None) -> Any:
     import urllib3
-    from kubernetes.client.rest import RESTClientObject  # type: ignore[import-untyped, unused-ignore]
+    from kubernetes.client.rest import RESTClientObject
 
     configuration.ssl_ca_cert = configuration.cert_file = configuration.key_file = None
     # kubectl has a SOCKS proxy resolve names, which a private endpoint may need.

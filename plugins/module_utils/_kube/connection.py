@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -83,7 +84,7 @@ def _is_for(ambient: Json, host: str, *, unless_named: bool) -> bool:
 def _ambient(cluster: Json | None, ambient: Json) -> Route | None:
     """The first route in the environment; for a named cluster, the first that leads to its endpoint."""
     listed = os.environ.get("KUBECONFIG", "").strip()
-    candidates = [
+    candidates: list[tuple[str | None, Callable[[], Route]]] = [
         (ambient.get("kubeconfig"), lambda: from_kubeconfig(ambient["kubeconfig"], ambient.get("context"))),
         (ambient.get("host"), lambda: from_settings(ambient, "the K8S_AUTH variables")),
         (listed or ambient.get("context"), lambda: from_kubeconfig(listed or DEFAULT_PATH, ambient.get("context"))),

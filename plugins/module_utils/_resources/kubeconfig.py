@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 import os
 import re
 from dataclasses import dataclass, field
@@ -12,16 +13,20 @@ from pathlib import Path
 from .._aws.token import sign_token, token_audience
 from .._engine.compare import dig
 from .._engine.errors import Failure, Refusal
+from .._engine.run import Run
 from .._engine.steps import Json, Plan, Step
 from .._input.options import STATE, Options, flag, text
 from .._input.values import cleared
+from .._kube.channel import MISSING_PACKAGE
 from .._kube.contexts import Context, merged, referent
 from .._kube.document import entries
 from .._kube.edits import Edit, Unlock, changes
 from .._kube.locking import has_abandoned_lock
 from .._kube.logins import AUTHENTICATOR, AWS_CLI, TOKEN, Login, auth_of, expiry_of, profile_of, role_of
 from .._kube.search import Location, locate, read_config
+from .._kube.sources import from_sheets
 from .child import UNUSABLE, absent_cluster, cluster_starting, unusable_cluster
+from .kubeconfig_proof import prove
 from .site import STARTING, UNKNOWN, Site
 
 OPTIONS: Options = {
@@ -35,6 +40,7 @@ OPTIONS: Options = {
     "proxy_url": text(),
     "backup": flag(default=False),
     "write": flag(default=True),
+    "verify": flag(default=False),
 }
 
 
@@ -55,6 +61,7 @@ class Kubeconfig:
         self.options = options
         self.present = options.get("state", "present") == "present"
         self.writes = options.get("write", True)
+        self.verifies = self.present and options.get("verify", False)
         self._backup_suffix = f".{datetime.now(UTC):%Y%m%dT%H%M%S.%f}Z~"
 
     @property
@@ -105,6 +112,25 @@ class Kubeconfig:
             result |= {"cluster_arn": edit.want.arn, "server": edit.want.server, "auth": auth_of(user)}
             result["token_expires_at"] = expiry_of(user) if user == stored else None
         return {key: value for key, value in result.items() if value is not None}
+
+    def verified_result(self, run: Run, have: Seen) -> Json:
+        """`result`, once the context has been tried if `verify` asks for that. Call it after all else that the task does."""
+        result = self.result(have)
+        if not self.verifies:
+            return result
+        # What a preview has left undone may be what access depends on.
+        if run.check_mode and (run.journal.changed or have.missing or not _is_reachable(have.live)):
+            return {**result, "verified": False}
+        cluster = self.site.live(fresh=True)
+        if cluster is None or cluster["status"] in STARTING:
+            run.journal.warn([f"Context {have.edit.context} was not verified, as cluster {self.site.name} is not active yet."])
+            return {**result, "verified": False}
+        location, name = have.edit.location, have.edit.context
+        config = read_config(location.path) if self.writes else result["kubeconfig"]
+        sheets = [(sheet, location.path.parent) for sheet in (config, *location.neighbours)]
+        route = from_sheets(sheets, name, str(location.path) if self.writes else "the returned kubeconfig")
+        prove(self.site.aws, cluster, route, entries(config, "context").get(name, {}).get("namespace") or "default")
+        return {**result, "verified": True}
 
     def _live(self) -> Json | None:
         live = self.site.live()
@@ -219,4 +245,6 @@ def _problems(options: Json) -> list[str]:
         problems.append(f'role_arn "{role}" is not the ARN of an IAM role. One looks like arn:aws:iam::111122223333:role/name.')
     if options.get("state") == "absent" and not options.get("write", True):
         problems.append("state is absent and write is false, which leaves nothing to do. To preview a removal, use check mode.")
+    if options.get("verify") and options.get("state") != "absent" and importlib.util.find_spec("kubernetes") is None:
+        problems.append(MISSING_PACKAGE)
     return problems
