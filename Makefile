@@ -1,10 +1,10 @@
 # Paths stay relative, so that the checkout may sit in a folder with spaces in its name.
 BIN := .venv/bin
 
-.PHONY: help setup demo test lint sanity smoke build pins
+.PHONY: help setup demo kubernetes test lint sanity smoke build pins
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-7s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' Makefile
 
 setup: ## Install the pinned tools into .venv (PYTHON=... chooses the interpreter)
 	@scripts/setup.sh
@@ -12,7 +12,10 @@ setup: ## Install the pinned tools into .venv (PYTHON=... chooses the interprete
 demo: setup ## Show a cluster's life in the sandbox (SPEC=my.yml rehearses your own spec)
 	@$(BIN)/python -m demo $${SPEC:+"$$SPEC"}
 
-test: setup ## Run the tests (ARGS=... goes to pytest)
+kubernetes: setup ## Fetch the Kubernetes API server that the tests use into .cache
+	@$(BIN)/python -m scripts.fetch_kubernetes
+
+test: kubernetes ## Run the tests (ARGS=... goes to pytest)
 	$(BIN)/python -m pytest -n 2 $(ARGS)
 
 lint: setup ## Run ruff, mypy, ansible-lint and antsibull-docs

@@ -13,10 +13,12 @@ from sandbox import seeds
 from sandbox.calls import Call
 from sandbox.cloudformation import eksctl
 from sandbox.eks import footprint, health, insights
-from sandbox.eks.state import find_cluster
+from sandbox.eks.state import find_cluster, usable_cluster
 from sandbox.errors import Json
 from sandbox.gateway import OWN_CLIENT_HEADER, Gateway
 from sandbox.inventory import inventory
+from sandbox.kubernetes import control_plane
+from sandbox.kubernetes.api import Kubernetes
 from sandbox.server import Server
 from sandbox.settings import ACCESS_KEY, DEFAULT_REGION, SECRET_KEY, Settings
 from sandbox.world import FAILURE_KINDS, Failure, Scope
@@ -34,6 +36,8 @@ class Sandbox:
         self._clients: dict[tuple[str, str], Any] = {}
         self._clients_lock = threading.Lock()
         self._prerequisites: dict[str, seeds.Prerequisites] = {}
+        self._kubernetes: Kubernetes | None = None
+        self.gateway.follow = self._follow
         # Neither a profile nor the `auto` defaults mode, which asks the instance metadata service, may come from the shell.
         self._session = botocore.session.Session(session_vars={"profile": (None, None, None, None), "defaults_mode": (None, None, "legacy", None)})
         for variable in ("config_file", "credentials_file"):
@@ -47,6 +51,7 @@ class Sandbox:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._detach_kubernetes()
         while self._clients:
             self._clients.popitem()[1].close()
         self._server.stop()
@@ -76,6 +81,7 @@ class Sandbox:
 
     def reset(self) -> None:
         """Empty the account, the faults and the log. Settings stay."""
+        self._detach_kubernetes()
         self.gateway.reset()
         self._prerequisites.clear()
 
@@ -83,11 +89,27 @@ class Sandbox:
         return self._clock.now()
 
     def advance(self, seconds: float) -> None:
+        self._follow()
         self._clock.advance(seconds)
+        self._follow()
 
     def settle(self) -> None:
         """Skip time until nothing is in progress."""
-        self._clock.settle()
+        self._clock.settle(self._follow)
+
+    def attach_kubernetes(self, cluster: str, region: str = DEFAULT_REGION) -> Kubernetes:
+        """Put this process's real API server, emptied, behind an active cluster's endpoint."""
+        with self._scope(region) as scope:
+            found = usable_cluster(scope, cluster)
+        api = Kubernetes(control_plane.shared(), scope, found)
+        api.attach()
+        self._kubernetes = api
+        return api
+
+    def expire_sessions(self) -> None:
+        """End every session that STS has issued so far."""
+        with self._clock.current():
+            self.gateway.world.keys.expire_sessions()
 
     def writes(self) -> list[Call]:
         """The writes that took effect, even if a fault then spoilt the reply."""
@@ -154,6 +176,15 @@ class Sandbox:
     def inventory(self) -> dict[str, list[str]]:
         with self._clock.current():
             return inventory(self.gateway.world)
+
+    def _follow(self) -> None:
+        if api := self._kubernetes:
+            api.follow()
+
+    def _detach_kubernetes(self) -> None:
+        if api := self._kubernetes:
+            self._kubernetes = None
+            api.detach()
 
     @contextmanager
     def _scope(self, region: str) -> Iterator[Scope]:

@@ -46,9 +46,11 @@ class Clock:
         with self._lock:
             self._offset += max(seconds, 0.0)
 
-    def settle(self) -> None:
+    def settle(self, each_step: Callable[[], object] = lambda: None) -> None:
+        """Skip time until nothing is pending. `each_step` may queue more."""
         while True:
             with self.current():
+                each_step()
                 if not self._pending:
                     return
                 self.advance(self._pending[0][0] - self.now() + 1e-4)

@@ -34,6 +34,7 @@ class Gateway:
         self.faults = Faults()
         self.calls: list[Call] = []
         self.on_call: Callable[[Call], None] = self.calls.append
+        self.follow: Callable[[], None] = lambda: None  # keeps an attached Kubernetes in step
 
     def reset(self) -> None:
         self.clock.forget()
@@ -74,7 +75,11 @@ class Gateway:
     def _serve(self, call: Call, access_key: str, request: Request) -> Reply:
         try:
             with self.clock.current():
-                return self._dispatch(call, access_key, request)
+                self.follow()
+                reply = self._dispatch(call, access_key, request)
+                if call.write:
+                    self.follow()
+                return reply
         except AwsError as error:
             return wire.write_error(call.service, error)
         except Exception as error:
@@ -83,6 +88,7 @@ class Gateway:
             return wire.write_error(call.service, AwsError("SandboxDefect", f"{call.operation} raised {error!r}"))
 
     def _dispatch(self, call: Call, access_key: str, request: Request) -> Reply:
+        self.world.keys.refuse_if_expired(access_key, call.service)
         identity = self.moto.identity(access_key, call.region)
         if call.operation == "GetCallerIdentity":
             return wire.write_result("sts", call.operation, identity)
@@ -95,7 +101,7 @@ class Gateway:
             reply = self.moto.forward(call.service, scope.account, call.region, request)
         if call.write and reply.status < 400:
             _spread(scope, call)
-        return reply
+        return self.world.keys.record(call, reply) if call.service == "sts" or call.operation == "CreateAccessKey" else reply
 
 
 def _spread(scope: Scope, call: Call) -> None:

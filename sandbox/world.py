@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from sandbox.backends import Moto
 from sandbox.clock import Clock
 from sandbox.errors import Json
+from sandbox.keys import Keys
 from sandbox.model import partition_of
 from sandbox.settings import ACCOUNT, USER_NAME, Settings
 
@@ -59,6 +60,7 @@ class World:
         self.settings = settings
         self.clock = clock
         self.moto = moto
+        self.keys = Keys(settings, clock)
         self.started = clock.now()
         self.random = random.Random(settings.seed)
         self.regions: defaultdict[tuple[str, str], Regional] = defaultdict(Regional)

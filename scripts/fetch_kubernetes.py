@@ -1,0 +1,44 @@
+"""Fetches kube-apiserver, kubectl and etcd from conda-forge, once. Run it as `make kubernetes`."""
+
+import asyncio
+import shutil
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from rattler import VirtualPackage, install, solve
+from rattler.exceptions import SolverError
+
+from sandbox.kubernetes import binaries
+
+PACKAGES = ["kubernetes-server 1.34.*", "kubernetes-client 1.34.*", "etcd"]
+
+
+async def fetch() -> None:
+    records = await solve(["conda-forge"], PACKAGES, virtual_packages=VirtualPackage.detect())
+    with TemporaryDirectory(dir=binaries.HOME) as scratch:
+        prefix = Path(scratch, "prefix")
+        await install(records, target_prefix=prefix, cache_dir=Path(scratch, "packages"), show_progress=False)
+        binaries.BIN.mkdir(exist_ok=True)
+        for name in binaries.PROGRAMS:  # they need no library of the prefix, and a rename leaves no half-written file
+            shutil.move((prefix / "bin" / name).resolve(strict=True), binaries.BIN / name)
+
+
+def main() -> None:
+    if not binaries.missing():
+        return
+    print("Fetching kube-apiserver, kubectl and etcd into .cache/kubernetes/bin", flush=True)
+    binaries.HOME.mkdir(parents=True, exist_ok=True)
+    binaries.NO_BUILDS.unlink(missing_ok=True)
+    try:
+        asyncio.run(fetch())
+    except Exception as error:  # rattler's errors share no base class
+        if sys.platform == "linux" or not isinstance(error, SolverError):
+            sys.exit(f"Could not fetch Kubernetes from conda-forge: {error}\nCheck the network and the proxy settings, then run `make kubernetes`.")
+        reason = f"conda-forge has no Kubernetes server builds for this platform ({sys.platform})"
+        binaries.NO_BUILDS.write_text(reason)
+        print(f"WARNING: {reason}. The tests that need them will be SKIPPED.\n{error}", file=sys.stderr)
+
+
+if __name__ == "__main__":
+    main()
