@@ -73,9 +73,11 @@ class Kubernetes:
 
     def create(self, path: str, obj: Json) -> Json:
         """Post to a collection, and add what controllers would: the namespace, the given status, a load balancer."""
-        if match := re.search(r"/namespaces/([^/]+)/", path):
-            self._admin.request("POST", "/api/v1/namespaces", {"metadata": {"name": match[1]}}, tolerate=(409,))
+        match = re.search(r"/namespaces/([^/]+)/", path)
+        new_namespace = match and self._admin.request("POST", "/api/v1/namespaces", {"metadata": {"name": match[1]}}, tolerate=(409,))
         made = self.request("POST", path, obj)
+        if new_namespace or made["kind"] == "Namespace":
+            self.follow()  # an access policy may be scoped to it
         own_path = f"{path}/{made['metadata']['name']}"
         if "status" in obj:
             made = self.request("PATCH", f"{own_path}/status", pick(obj, "status"))
