@@ -16,5 +16,6 @@
         provision_cluster_name: "{{ eks_cluster_name if 'eks_cluster_name' in __eks_given else '' }}"
         provision_region: "{{ eks_region if 'eks_region' in __eks_given else '' }}"
         provision_aws: "{{ eks_aws if 'eks_aws' in __eks_given else '' }}"
+        provision_kubernetes: "{{ eks_kubernetes if 'eks_kubernetes' in __eks_given else '' }}"
         provision_account_id: "{{ eks_account_id if 'eks_account_id' in __eks_given else '' }}"
         provision_wait_timeout: "{{ eks_wait_timeout if 'eks_wait_timeout' in __eks_given else '' }}"

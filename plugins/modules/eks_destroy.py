@@ -20,6 +20,7 @@ extends_documentation_fragment:
   - converge.eks.waiting
   - converge.eks.attributes
   - converge.eks.target
+  - converge.eks.kubernetes
 options:
   spec:
     description:
@@ -31,7 +32,9 @@ options:
     description: The name of the cluster again. The task is refused without it, in check mode too.
     type: str
 notes:
-  - Subnets and IAM roles that you supplied, eksctl's stacks, and the load balancers and volumes that workloads made are not removed.
+  - Subnets and IAM roles that you supplied, eksctl's stacks, and the volumes that workloads made are not removed.
+  - Services, Ingresses and Gateways that own AWS load balancers are deleted first. If the Kubernetes API cannot be used, that is a warning,
+    and the load balancers are found by their tags after the cluster is gone.
   - If something else keeps the network from being deleted, the failure names it.
 seealso:
   - module: converge.eks.eks_provision

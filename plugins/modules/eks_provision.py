@@ -21,6 +21,7 @@ extends_documentation_fragment:
   - converge.eks.waiting
   - converge.eks.attributes
   - converge.eks.target
+  - converge.eks.kubernetes
 options:
   spec:
     description:

@@ -36,9 +36,17 @@ def test_whole_life_through_the_playbooks(ansible, box, spec, tmp_path):
 
 @pytest.mark.parametrize("mistake", [{}, {"nodegroup": []}, {"zonal_shift": "maybe"}])
 def test_secrets_in_a_spec_reach_no_output(ansible, spec, mistake):
-    text = json.dumps({**spec, **mistake, "access_key": "AKIDEXAMPLE", "aws_secret_key": "never-to-be-seen"})
+    text = json.dumps(
+        {
+            **spec,
+            **mistake,
+            "access_key": "AKIDEXAMPLE",
+            "aws_secret_key": "never-to-be-seen",
+            "kubernetes": {"api_key": "nor-this", "kubeconfig": {"a": "nor-that"}},
+        }
+    )
     outcome = ansible.playbook("converge.eks.provision", {"eks_spec": text}, "--check", "-vvvv", succeeds=not mistake)
-    assert "never-to-be-seen" not in outcome.output
+    assert not [secret for secret in ("never-to-be-seen", "nor-this", "nor-that") if secret in outcome.output]
     assert "Traceback" not in outcome.output
 
 

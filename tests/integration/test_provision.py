@@ -125,3 +125,11 @@ def test_listed_entry_of_a_node_role_gets_the_type_that_nodes_need(run, box, giv
     make_cluster()
     spec = {"name": "shop", "nodegroups": [{"name": "a", "node_role": given.node_role}], "access_entries": [{"principal_arn": given.node_role}]}
     assert converges(run, box, "eks_provision", {"spec": spec})["access_entries"][0]["type"] == "EC2_LINUX"
+
+
+def test_context_is_verified_after_the_access_entries(run, box, make_cluster, kube, tmp_path):
+    make_cluster(accessConfig={"authenticationMode": "API", "bootstrapClusterCreatorAdminPermissions": False})
+    kube("shop")
+    entry = {"principal_arn": box.client("sts").get_caller_identity()["Arn"], "access_policies": [{"policy": "AmazonEKSViewPolicy"}]}
+    spec = {"name": "shop", "access_entries": [entry], "kubeconfig": {"path": str(tmp_path / "config"), "auth": "token", "verify": True}}
+    assert run("eks_provision", spec=spec)["kubeconfig"]["verified"]

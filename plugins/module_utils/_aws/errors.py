@@ -21,7 +21,7 @@ BAD_CREDENTIALS = frozenset(
 )
 ABSENT = frozenset({"ResourceNotFoundException", "NotFoundException", "NoSuchEntity", "ParameterNotFound"})
 ALREADY_THERE = frozenset({"EntityAlreadyExists", "AlreadyExistsException"})
-BUSY = frozenset({"ResourceInUseException", "OperationInProgressException"})
+BUSY = frozenset({"ResourceInUseException", "OperationInProgressException", "ResourceInUse"})
 
 # EKS sees a new role some seconds after IAM does. A role that is really wrong gives the same text, hence the bounded retry.
 _ABOUT_A_ROLE = ("role", "trust polic", "principal")

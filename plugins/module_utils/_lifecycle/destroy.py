@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import closing
+
 from .._aws.iam import owned_roles
 from .._engine.compare import dig
 from .._engine.errors import Refusal
@@ -9,6 +11,7 @@ from .._engine.graph import Node, converge
 from .._engine.run import Run
 from .._engine.steps import Json, Resource
 from .._input.options import validated
+from .._resources.exposed import Exposures
 from .._resources.iam_role import IamRole
 from .._resources.kinds import NODEGROUP
 from .._resources.kubeconfig import OPTIONS as KUBECONFIG
@@ -16,6 +19,7 @@ from .._resources.leftovers import Leftovers
 from .._resources.network import OPTIONS as NETWORK
 from .._resources.network import Network
 from .._resources.oidc_provider import OidcProviderRemoval
+from .._resources.orphaned_balancers import OrphanedBalancers
 from .._resources.site import Site
 from .removal import removal_nodes
 from .spec import kubeconfig_of
@@ -26,8 +30,10 @@ def destroy(run: Run, site: Site, options: Json) -> Json:
         given = f'is "{options["confirm"]}"' if "confirm" in options else "is not set"
         raise Refusal([f'Destroying cluster {site.name} cannot be undone, and eks_confirm {given}. Set it to "{site.name}" to go ahead.'])
     run.wait = True  # a spec's `wait: false` is meant for provisioning
-    nodes = removal_nodes(site, cascade=True, first=_obstacles(site))
-    converge(run, [*nodes, *_surroundings(site, after=nodes[-1]), *_context_removal(site, options, after=nodes[-1])])
+    with closing(Exposures(site, options)) as exposures:
+        nodes = removal_nodes(site, cascade=True, first=[exposures, *_obstacles(site)])
+        balancers = Node(OrphanedBalancers(site, covered=exposures.hostnames), after=[nodes[-1]])
+        converge(run, [*nodes, balancers, *_surroundings(site, after=nodes[-1], balancers=balancers), *_context_removal(site, options, after=nodes[-1])])
     return {}
 
 
@@ -37,12 +43,12 @@ def _obstacles(site: Site) -> list[Resource]:
     return [Leftovers(site, only_interfaces=True)] if is_stuck else []
 
 
-def _surroundings(site: Site, *, after: Node) -> list[Node]:
+def _surroundings(site: Site, *, after: Node, balancers: Node) -> list[Node]:
     """EKS needs the roles and the network until the cluster is gone. All is found by tags, so this works without the cluster too."""
     roles = [IamRole(site, {"name": name, "state": "absent"}) for name in sorted(owned_roles(site.aws, site.ownership))]
     for role in roles:
         role.is_leaving = lambda label: True
-    leftovers = Node(Leftovers(site), after=[after])
+    leftovers = Node(Leftovers(site), after=[balancers])
     network = Node(Network(site, validated(NETWORK, {"state": "absent"}, "network"), with_cluster=True), after=[leftovers])
     return [*(Node(role, after=[after]) for role in roles), Node(OidcProviderRemoval(site), after=[after]), leftovers, network]
 

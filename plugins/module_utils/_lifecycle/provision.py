@@ -31,5 +31,5 @@ def provision(run: Run, site: Site, spec: Spec) -> Json:
     if network:
         result["network"] = network.result(below[0].have)
     if spec.kubeconfig:
-        result["kubeconfig"] = spec.kubeconfig.result(above[0].have)
+        result["kubeconfig"] = spec.kubeconfig.verified_result(run, above[0].have)
     return result

@@ -9,7 +9,7 @@ from typing import TypeVar
 from .._aws.credentials import CONNECTION
 from .._engine.errors import Refusal
 from .._engine.steps import Json
-from .._input.options import WAITING, Options, check, section, text
+from .._input.options import WAITING, Options, check, raw, section, text
 from .._resources.cluster import Cluster
 from .._resources.cluster_fields import SETTINGS
 from .._resources.kubeconfig import OPTIONS as KUBECONFIG
@@ -20,13 +20,14 @@ from . import lists
 
 T = TypeVar("T")
 
-# The connection and waiting options were lifted out already; they are here to be suggested for a misspelt key.
+# The connection, Kubernetes and waiting options were lifted out already; they are here to be suggested for a misspelt key.
 SPEC: Options = {
     **CONNECTION,
     **WAITING,
     **SETTINGS,
     **lists.OPTIONS,
     "state": text(),
+    "kubernetes": raw(),
     "network": section(**NETWORK),
     "kubeconfig": section(**KUBECONFIG),
 }

@@ -12,10 +12,11 @@ from .._engine.errors import Failure, Refusal
 from .._engine.steps import Json
 from .._input.documents import parse
 from .._input.options import WAITING, Options, is_blank, is_option, raw, text, tidy, unknown_key
+from .._kube.options import KUBERNETES, conceal
 from .._resources.site import Site
 from .spec import SPEC
 
-TARGET: Options = {"spec": raw(), "cluster_name": text(), "connection": raw(), "account_id": text(), **WAITING}
+TARGET: Options = {"spec": raw(), "cluster_name": text(), "connection": raw(), "kubernetes": raw(), "account_id": text(), **KUBERNETES, **WAITING}
 
 _CANONICAL = {alias: name for name, option in {**CONNECTION, **WAITING}.items() for alias in (name, *option.get("aliases", ()))}
 
@@ -34,6 +35,12 @@ def lift_settings(arguments: Json) -> Json:
             _must_agree(option, arguments.get(option), lifted.get(option), source)
         _must_agree("role to assume", dig(arguments, "assume_role.role_arn"), dig(lifted, "assume_role.role_arn"), source)
         arguments.update(lifted)
+    for source, given in (("eks_kubernetes", arguments.pop("kubernetes", None)), ("kubernetes", (spec or {}).pop("kubernetes", None))):
+        settings, problems = tidy(KUBERNETES, _as_mapping(given, source) or {}, f"{source}.")
+        if problems:
+            raise Refusal(problems)
+        arguments.update(settings)
+    arguments = conceal(arguments)
     if spec is None:
         return arguments
     _must_agree("cluster name", arguments.get("cluster_name"), spec.get("name"), "the spec")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
+from .._aws.balancers import load_balancers
 from .._aws.calls import Call
 from .._aws.errors import Denied
 from .._aws.ownership import Ownership
@@ -75,8 +76,14 @@ def find_remains(aws: Aws, cluster: str, *, cluster_exists: bool = False) -> Rem
     gone = remains.ids
     users = [each for each in members if each["NetworkInterfaceId"] not in gone and not (cluster_exists and claims.groups_of(each) & made_by_eks)]
     lasting = claims.lasting_instances(aws, map(claims.holder_of, users))
-    remains.releasing = [claims.interface_in_words(each) for each in users if claims.is_being_released(each, cluster, lasting)]
-    staying = [each for each in users if not claims.is_being_released(each, cluster, lasting)]
+    balancers = load_balancers(aws) if any(map(claims.serves_a_load_balancer, users)) else []
+    foreign = {balancer.interface_description for balancer in balancers if not claims.is_controllers(balancer.tags, cluster)}
+    going = [
+        each
+        for each in users
+        if claims.is_being_released(each, cluster, lasting) or (claims.serves_a_load_balancer(each) and each["Description"] not in foreign)
+    ]
+    remains.releasing, staying = [claims.interface_in_words(each) for each in going], [each for each in users if each not in going]
     remains.groups, remains.pinned = _sort_groups(owned, every_group, staying)
     remains.pinned += [
         f"The {claims.group_in_words(group)} is tagged for the cluster, but may be another tool's, so it is kept." for group in tagged if group not in owned

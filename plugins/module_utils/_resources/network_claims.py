@@ -66,6 +66,17 @@ def is_tagged_for(thing: Json, cluster: str) -> bool:
     return not _is_anothers(tags, cluster) and any(key in tags for key in (*_NAMING_TAGS, _OWNER_PREFIX + cluster))
 
 
+def is_controllers(tags: Tags, cluster: str) -> bool:
+    """Whether one of the cluster's controllers made this load balancer or target group. Auto Mode removes its own."""
+    marks = ("elbv2.k8s.aws/cluster" in tags) or ("kubernetes.io/service-name" in tags and _OWNER_PREFIX + cluster in tags)
+    return marks and AUTO_MODE_TAG not in tags and not _is_anothers(tags, cluster)
+
+
+def serves_a_load_balancer(interface: Json) -> bool:
+    """These outlast their load balancer by some minutes."""
+    return bool(interface.get("RequesterManaged")) and (interface.get("Description") or "").startswith("ELB ")
+
+
 def owned_groups(groups: list[Json], cluster: str) -> list[Json]:
     return [group for group in groups if group["GroupName"] != "default" and is_tagged_for(group, cluster)]
 

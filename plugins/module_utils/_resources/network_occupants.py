@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from .._aws.balancers import load_balancers
 from .._aws.ec2 import filters
 from .._aws.session import Aws
 from .._engine.compare import dig
@@ -31,10 +32,10 @@ def clusters_in(aws: Aws, vpc_id: str) -> dict[str, str]:
     return {cluster["name"]: cluster["status"] for cluster in clusters if cluster and dig(cluster, "resourcesVpcConfig.vpcId") == vpc_id}
 
 
-def find_occupants(aws: Aws, vpc_id: str, cluster: str, own: set[str]) -> Occupants:
+def find_occupants(aws: Aws, vpc_id: str, cluster: str, own: set[str], *, with_cluster: bool = False) -> Occupants:
     """`own` has the physical ids of the stack's resources."""
     found = Occupants()
-    _note_load_balancers(aws, vpc_id, cluster, found)
+    _note_load_balancers(aws, vpc_id, cluster, found, with_cluster=with_cluster)
     _note_interfaces(aws, vpc_id, cluster, own, found)
     in_vpc = filters(vpc_id=[vpc_id])
     for endpoint in aws.collect("ec2", "DescribeVpcEndpoints", "VpcEndpoints", Filters=in_vpc):
@@ -48,18 +49,11 @@ def find_occupants(aws: Aws, vpc_id: str, cluster: str, own: set[str]) -> Occupa
     return found
 
 
-def _note_load_balancers(aws: Aws, vpc_id: str, cluster: str, found: Occupants) -> None:
-    for classic in aws.collect("elb", "DescribeLoadBalancers", "LoadBalancerDescriptions"):
-        if classic.get("VPCId") == vpc_id:
-            found.services[f"ELB {classic['LoadBalancerName']}"] = f"load balancer {classic['LoadBalancerName']}"
-    for balancer in aws.collect("elbv2", "DescribeLoadBalancers", "LoadBalancers"):
-        if balancer.get("VpcId") == vpc_id:
-            arn = balancer["LoadBalancerArn"]
-            tagged = aws.collect("elbv2", "DescribeTags", "TagDescriptions", ResourceArns=[arn])
-            is_auto_modes = any(claims.tags_of(each).get(claims.AUTO_MODE_TAG) == cluster for each in tagged)
-            # The key is the description of its interfaces.
-            key = f"ELB {arn.partition(':loadbalancer/')[2]}"
-            (found.releasing if is_auto_modes else found.services)[key] = f"load balancer {balancer['LoadBalancerName']}"
+def _note_load_balancers(aws: Aws, vpc_id: str, cluster: str, found: Occupants, *, with_cluster: bool) -> None:
+    for balancer in load_balancers(aws):
+        if balancer.vpc_id == vpc_id:
+            is_going = balancer.tags.get(claims.AUTO_MODE_TAG) == cluster or (with_cluster and claims.is_controllers(balancer.tags, cluster))
+            (found.releasing if is_going else found.services)[balancer.interface_description] = balancer.title
 
 
 def _note_interfaces(aws: Aws, vpc_id: str, cluster: str, own: set[str], found: Occupants) -> None:
@@ -68,7 +62,7 @@ def _note_interfaces(aws: Aws, vpc_id: str, cluster: str, own: set[str], found: 
     lasting = claims.lasting_instances(aws, map(claims.holder_of, interfaces))
     for interface in interfaces:
         if interface.get("Description") not in found.services:
-            is_going = claims.is_being_released(interface, cluster, lasting) or _served_a_load_balancer(interface)
+            is_going = claims.is_being_released(interface, cluster, lasting) or claims.serves_a_load_balancer(interface)
             (found.releasing if is_going else found.parts)[interface["NetworkInterfaceId"]] = claims.interface_in_words(interface)
             if not is_going and _is_a_strangers(interface, cluster):
                 found.strangers.append(claims.interface_in_words(interface))
@@ -77,11 +71,6 @@ def _note_interfaces(aws: Aws, vpc_id: str, cluster: str, own: set[str], found: 
 def _is_a_strangers(interface: Json, cluster: str) -> bool:
     in_cluster_group = any(group.get("GroupName", "").startswith(f"eks-cluster-sg-{cluster}-") for group in interface.get("Groups") or ())
     return not (in_cluster_group or claims.holder_of(interface) or claims.cni_node(interface) or claims.is_tagged_for(interface, cluster))
-
-
-def _served_a_load_balancer(interface: Json) -> bool:
-    """These outlast their load balancer by some minutes."""
-    return bool(interface.get("RequesterManaged")) and (interface.get("Description") or "").startswith("ELB ")
 
 
 def _nat_interfaces(aws: Aws, vpc_id: str, own: set[str]) -> set[str]:

@@ -34,7 +34,7 @@ def find_obstacles(site: Site, stack: Json, *, with_cluster: bool, is_first_look
     if vpc_id is None:
         return Obstacles()
     own, clusters = {each["PhysicalResourceId"] for each in resources}, clusters_in(site.aws, vpc_id)
-    found = Obstacles(vpc_id, own, clusters, find_occupants(site.aws, vpc_id, site.name, own), sweep=not is_first_look)
+    found = Obstacles(vpc_id, own, clusters, find_occupants(site.aws, vpc_id, site.name, own, with_cluster=with_cluster), sweep=not is_first_look)
     if with_cluster and site.name not in clusters and site.live() is None:
         found.remains = find_remains(site.aws, site.name)
     return found

@@ -5,6 +5,7 @@
     cluster_name: "{{ destroy_cluster_name }}"
     region: "{{ destroy_region or omit }}"
     connection: "{{ destroy_aws }}"
+    kubernetes: "{{ destroy_kubernetes }}"
     account_id: "{{ destroy_account_id }}"
     wait_timeout: "{{ destroy_wait_timeout or omit }}"
     confirm: "{{ destroy_confirm }}"

@@ -23,6 +23,10 @@ argument_specs:
         type: raw
         default: ""
         description: Connection options, such as C(profile) or C(assume_role), as a mapping or as YAML or JSON text.
+      provision_kubernetes:
+        type: raw
+        default: ""
+        description: How to reach the Kubernetes API when not the default way, as a mapping or as YAML or JSON text.
       provision_account_id:
         type: raw
         default: ""

@@ -5,6 +5,7 @@
     cluster_name: "{{ provision_cluster_name }}"
     region: "{{ provision_region or omit }}"
     connection: "{{ provision_aws }}"
+    kubernetes: "{{ provision_kubernetes }}"
     account_id: "{{ provision_account_id }}"
     wait_timeout: "{{ provision_wait_timeout or omit }}"
   register: provision_result

@@ -1,0 +1,144 @@
+"""The Services, Ingresses and Gateways that own AWS load balancers. Deleted while their controllers still run, they clean up after themselves."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from .._aws.session import Aws
+from .._engine.compare import dig
+from .._engine.errors import Outdated, Pending
+from .._engine.steps import Change, Json, Plan, Step
+from .._kube.client import KubeClient
+from .._kube.connection import connect
+from .._kube.errors import KubeError
+from .site import Site
+
+# After this, the controller is taken to be dead, and its load balancers are found by their tags.
+CONTROLLER_SECONDS = 600
+
+_KINDS = (
+    ("Service", "/api/v1", "services"),
+    ("Ingress", "/apis/networking.k8s.io/v1", "ingresses"),
+    ("Gateway", "/apis/gateway.networking.k8s.io/v1", "gateways"),
+)
+_AWS_FINALIZERS = ("k8s.aws/", "eks.amazonaws.com/")
+
+
+@dataclass(frozen=True)
+class Exposure:
+    title: str
+    path: str
+    uid: str
+    hostnames: frozenset[str]
+    is_leaving: bool
+
+
+def find_exposures(client: KubeClient) -> Iterator[Exposure]:
+    of_services: set[str] = set()
+    for kind, api, plural in _KINDS:
+        for item in client.items(f"{api}/{plural}"):
+            meta, hostnames = item["metadata"], _hostnames(item)
+            if kind == "Service":
+                is_owner = dig(item, "spec.type") == "LoadBalancer"
+                of_services |= hostnames
+            else:  # behind a controller such as nginx, it only shows the address of that controller's Service
+                has_finalizer = any(mark in finalizer for finalizer in meta.get("finalizers", ()) for mark in _AWS_FINALIZERS)
+                is_owner = has_finalizer or any(".elb." in hostname for hostname in hostnames - of_services)
+            if is_owner:
+                path = f"{api}/namespaces/{meta['namespace']}/{plural}/{meta['name']}"
+                yield Exposure(f"{kind} {meta['namespace']}/{meta['name']}", path, meta["uid"], hostnames, "deletionTimestamp" in meta)
+
+
+def _hostnames(item: Json) -> frozenset[str]:
+    addresses = dig(item, "status.loadBalancer.ingress") or dig(item, "status.addresses") or ()
+    return frozenset(str(address.get("hostname") or address.get("value") or "").lower() for address in addresses) - {""}
+
+
+@dataclass(eq=False)
+class Attempt:
+    """One try at letting the controllers do the work. Whatever stops it is a warning, since the tags remain."""
+
+    client: KubeClient
+    given_up: str | None = None
+    uids: set[str] | None = None
+    waiting_since: float | None = None
+
+    def remaining(self) -> list[Exposure]:
+        try:
+            found = [] if self.given_up else list(find_exposures(self.client))
+        except KubeError as error:
+            self.given_up = str(error)
+            return []
+        # What a GitOps tool creates again meanwhile is not chased.
+        self.uids = {each.uid for each in found} if self.uids is None else self.uids
+        return [each for each in found if each.uid in self.uids]
+
+    def update_id(self, reply: Json) -> None:
+        return None
+
+    def check(self, gateway: Aws, reply: Json) -> None:
+        now, titles = gateway.pacer.clock.now(), ", ".join(each.title for each in self.remaining())
+        self.waiting_since = now if self.waiting_since is None else self.waiting_since
+        if titles and now - self.waiting_since < CONTROLLER_SECONDS:
+            raise Pending(f"{titles} still there")
+        if titles:
+            self.given_up = f"No controller removed {titles} within {CONTROLLER_SECONDS // 60} minutes."
+
+
+@dataclass(frozen=True)
+class _Deletion:
+    path: str
+    attempt: Attempt = field(compare=False)
+
+    def problems(self, gateway: Aws) -> list[str]:
+        return []
+
+    def send(self, gateway: Aws, token: str) -> Json:
+        try:
+            self.attempt.client.delete(self.path)
+        except KubeError as error:
+            self.attempt.given_up = str(error)
+            raise Outdated(str(error)) from error
+        return {}
+
+
+class Exposures:
+    def __init__(self, site: Site, options: Json) -> None:
+        self.site = site
+        self.label = f"kubernetes/{site.name}"
+        cluster = site.live()
+        self.attempt = Attempt(connect(site.aws, cluster, options)) if cluster and cluster["status"] in ("ACTIVE", "UPDATING") else None
+
+    def close(self) -> None:
+        if self.attempt:
+            self.attempt.client.close()
+
+    def hostnames(self) -> set[str]:
+        """Of the load balancers that go with the objects found at first."""
+        return {hostname for each in self._at_first() for hostname in each.hostnames}
+
+    def _at_first(self) -> list[Exposure]:
+        return self.site.aws.remember(("exposures", self), lambda: self.attempt.remaining() if self.attempt else [])
+
+    def observe(self) -> list[Exposure]:
+        if self.attempt and self.attempt.uids is not None:
+            return self.attempt.remaining()
+        return self._at_first()
+
+    def plan(self, have: list[Exposure]) -> Plan:
+        if self.attempt is None:
+            return Plan()
+        if self.attempt.given_up:
+            return Plan(warnings=[f"Load balancers are found by their tags, not through Kubernetes. {self.attempt.given_up}"])
+        steps = [
+            Step(
+                action="delete",
+                summary=f"delete the {each.title}",
+                write=_Deletion(each.path, self.attempt),
+                changes=(Change(each.title, "present", "absent"),),
+            )
+            for each in have
+            if not each.is_leaving
+        ]
+        return Plan(steps=[*steps, Step(action="wait", summary="wait until their load balancers are gone", wait=self.attempt)] if have else [])

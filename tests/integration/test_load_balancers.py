@@ -1,0 +1,68 @@
+"""Destroy leaves none of the cluster's load balancers behind, and takes nobody else's."""
+
+import pytest
+
+from tests.support.contract import sent
+from tests.support.modules import writes
+
+DESTROY = {"cluster_name": "shop", "confirm": "shop"}
+SERVICES, INGRESSES = "/api/v1/namespaces/shop/services", "/apis/networking.k8s.io/v1/namespaces/shop/ingresses"
+IN_TREE = {"kubernetes.io/cluster/shop": "owned", "kubernetes.io/service-name": "shop/web"}
+
+
+def pairs(tags):
+    return [{"Key": key, "Value": value} for key, value in tags.items()]
+
+
+def classic(box, name, given, tags):
+    listener = {"Protocol": "tcp", "LoadBalancerPort": 80, "InstancePort": 30080}
+    box.client("elb").create_load_balancer(
+        LoadBalancerName=name, Listeners=[listener], Subnets=given.subnets, SecurityGroups=[given.security_group], Tags=pairs(tags)
+    )
+
+
+def expose(api):
+    backend = {"defaultBackend": {"service": {"name": "web", "port": {"number": 80}}}}
+    api.install_gateway_api()
+    api.create(SERVICES, {"metadata": {"name": "web"}, "spec": {"type": "LoadBalancer", "ports": [{"port": 80}]}})
+    api.create(SERVICES, {"metadata": {"name": "inner"}, "spec": {"ports": [{"port": 80}]}})
+    api.create(INGRESSES, {"metadata": {"name": "front"}, "spec": {"ingressClassName": "alb", **backend}})
+    status = api.request("GET", f"{SERVICES}/web")["status"]
+    api.create(INGRESSES, {"metadata": {"name": "behind-nginx"}, "spec": {"ingressClassName": "nginx", **backend}, "status": status})
+    gateway = {"apiVersion": "gateway.networking.k8s.io/v1", "kind": "Gateway", "metadata": {"name": "edge"}, "spec": {"gatewayClassName": "alb"}}
+    api.create("/apis/gateway.networking.k8s.io/v1/namespaces/shop/gateways", gateway)
+
+
+def test_owners_are_deleted_first_and_their_controllers_do_the_rest(run, box, kube):
+    empty = box.inventory()
+    run("eks_provision", spec={"name": "shop", "nodegroups": [{"name": "a"}]})
+    expose(kube("shop"))
+    preview = run("eks_destroy", check=True, **DESTROY)
+    done = run("eks_destroy", **DESTROY)
+    for result in (preview, done):
+        first = [step["summary"] for step in result["steps"] if step["action"] == "delete"][:4]
+        assert first == ["delete the Service shop/web", "delete the Ingress shop/front", "delete the Gateway shop/edge", "delete node group a"]
+        assert result["warnings"] == []
+    assert (sent(box, "DeleteLoadBalancer"), box.inventory()) == ([], empty)
+
+
+def test_caller_without_access_falls_back_on_tags(run, box, kube):
+    empty = box.inventory()
+    run("eks_provision", spec={"name": "shop", "bootstrap_cluster_creator_admin_permissions": False})
+    expose(kube("shop"))
+    assert "by their tags" in run("eks_destroy", **DESTROY)["warnings"][0]
+    assert box.inventory() == empty
+
+
+@pytest.mark.parametrize("cluster_is_gone", [False, True])
+def test_unreachable_api_takes_only_what_is_provably_the_clusters(run, box, given, make_cluster, cluster_is_gone):
+    classic(box, "shared", given, {**IN_TREE, "kubernetes.io/cluster/shop": "shared"})
+    classic(box, "by-hand", given, {"kubernetes.io/cluster/shop": "owned"})
+    classic(box, "other", given, {"elbv2.k8s.aws/cluster": "shop2"})
+    before = box.inventory()
+    if not cluster_is_gone:
+        make_cluster()
+    classic(box, "ours", given, IN_TREE)
+    box.client("elbv2").create_load_balancer(Name="k8s-front", Subnets=given.subnets, Tags=pairs({"elbv2.k8s.aws/cluster": "shop"}))
+    assert writes(run("eks_destroy", check=True, **DESTROY)) == writes(run("eks_destroy", **DESTROY))
+    assert box.inventory() == before
