@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import ssl
 from contextlib import suppress
@@ -10,7 +11,8 @@ from contextlib import suppress
 from .._engine.compare import dig
 from .._engine.errors import Failure
 from .errors import KubeError
-from .route import Route, without_password
+from .logins import AWS_CLI, auth_of
+from .route import Route, is_true, without_password
 
 ADD_CREDENTIALS = "RBAC is not the cause. Give api_key or a client certificate, or write the context with converge.eks.eks_kubeconfig."
 
@@ -35,7 +37,10 @@ def of_answer(route: Route, request: str, status: int, body: bytes) -> KubeError
     if status == 403 and "system:anonymous" in said:
         return KubeError("anonymous", f"No credentials of {route.source} reached {route.server}, which saw system:anonymous. {ADD_CREDENTIALS}", status=status)
     if status == 401:
-        return KubeError("unauthorized", f"{route.server} does not accept {_who(route)} (401 Unauthorized). {_admission(route)}", status=status)
+        remedy = _admission(route) + _foreign_sts(route)
+        return KubeError(
+            "unauthorized", f"{route.server} does not accept {_who(route)} (401 Unauthorized). {remedy}", status=status
+        )
     if status == 403:
         remedy = "Give it an access policy with converge.eks.eks_access_entry, or bind a role to it in Kubernetes."
         return KubeError("forbidden", f"{route.server} knows {_who(route)}, but it lacks rights (403): {said}. {remedy}", status=status)
@@ -75,6 +80,13 @@ def _admission(route: Route) -> str:
     if dig(route.described, "accessConfig.authenticationMode") == "CONFIG_MAP":
         return f"Add {principal} to the aws-auth ConfigMap, or set authentication_mode to API_AND_CONFIG_MAP and give it an access entry."
     return f"Give {principal} an access entry with converge.eks.eks_access_entry. If it has one, check this machine's clock."
+
+
+def _foreign_sts(route: Route) -> str:
+    variable = next((name for name in ("AWS_ENDPOINT_URL_STS", "AWS_ENDPOINT_URL") if os.environ.get(name)), None)
+    if variable and auth_of(route.user) == AWS_CLI and not is_true(os.environ.get("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS")):
+        return f" Also, {variable} is set, and EKS rejects tokens that the AWS CLI signs for a custom STS host. Unset it, or set auth to token."
+    return ""
 
 
 def _way_in(route: Route) -> str:

@@ -34,7 +34,8 @@ class Route:
     def server(self) -> str:
         """Without a password, which the URL could hold."""
         server = str(self.cluster.get("server") or "").strip().rstrip("/")
-        return without_password(server if "://" in server else f"https://{server}")
+        scheme, rest = server.split("://", 1) if "://" in server else ("https", server)
+        return without_password(f"{scheme.lower()}://{rest}")
 
 
 def without_password(url: str) -> str:

@@ -1,0 +1,281 @@
+"""The resolver's precedence, and the client against a scripted server."""
+
+import base64
+import json
+import select
+import socket
+import ssl
+import sys
+import tempfile
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+
+import pytest
+from ansible.module_utils.testing import patch_module_args
+from ansible_collections.converge.eks.plugins.module_utils._aws.session import Aws
+from ansible_collections.converge.eks.plugins.module_utils._aws.token import Token
+from ansible_collections.converge.eks.plugins.module_utils._engine.wait import Pacer
+from ansible_collections.converge.eks.plugins.module_utils._kube import channel, connection, programs, sources
+from ansible_collections.converge.eks.plugins.module_utils._kube.errors import KubeError
+from ansible_collections.converge.eks.plugins.module_utils._kube.options import KUBERNETES, conceal
+from ansible_collections.converge.eks.plugins.module_utils._module import run_module
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+ELSEWHERE = "https://127.0.0.1:9"
+
+
+def self_signed():
+    key, name, now = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=test"), datetime.now(UTC)
+    builder = x509.CertificateBuilder(name, name, key.public_key(), x509.random_serial_number(), now - timedelta(days=1), now + timedelta(days=1))
+    certificate = builder.add_extension(x509.SubjectAlternativeName([x509.DNSName("localhost")]), critical=False).sign(key, hashes.SHA256())
+    secret = key.private_bytes(serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    return certificate.public_bytes(serialization.Encoding.PEM).decode(), secret.decode()
+
+
+(CERTIFICATE, KEY), (OTHER_CERTIFICATE, OTHER_KEY) = self_signed(), self_signed()
+
+
+def encoded(pem):
+    return base64.b64encode(pem.encode()).decode()
+
+
+def kubeconfig(server, authority=CERTIFICATE, user=None, **cluster):
+    return {
+        "kind": "Config",
+        "current-context": "one",
+        "clusters": [{"name": "one", "cluster": {"server": server, "certificate-authority-data": encoded(authority), **cluster}}],
+        "users": [{"name": "one", "user": {"token": "from-file"} if user is None else user}],
+        "contexts": [{"name": "one", "context": {"cluster": "one", "user": "one"}}],
+    }
+
+
+class Scripted(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.seen.append((self.path, self.headers["Authorization"]))
+        status, body = self.server.script.pop(0) if self.server.script else (200, {})
+        self.send_response(status)
+        self.end_headers()
+        self.wfile.write(json.dumps(body).encode())
+
+    do_DELETE = do_GET
+
+    def do_CONNECT(self):
+        self.server.seen.append((self.path, self.headers["Proxy-Authorization"]))
+        with socket.create_connection(("127.0.0.1", int(self.path.rpartition(":")[2]))) as upstream:
+            self.send_response(200)
+            self.end_headers()
+            peers = {upstream: self.connection, self.connection: upstream}
+            while (ready := select.select(list(peers), [], [], 5)[0]) and (data := ready[0].recv(65536)):
+                peers[ready[0]].sendall(data)
+
+    def log_message(self, *_):
+        pass
+
+
+def serve(tls=None):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Scripted) as server:
+        server.seen, server.script = [], []
+        server.url = f"{'https' if tls else 'http'}://localhost:{server.server_port}"
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def server(tmp_path):
+    (tmp_path / "server.pem").write_text(CERTIFICATE + KEY)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(tmp_path / "server.pem")
+    yield from serve(tls)
+
+
+@pytest.fixture
+def plain():
+    yield from serve()
+
+
+@pytest.fixture
+def cluster(server):
+    return {"name": "shop", "endpoint": server.url, "certificateAuthority": {"data": encoded(CERTIFICATE)}}
+
+
+@pytest.fixture
+def connect(cluster):
+    aws = Aws({"region": "eu-west-1"}, Pacer(clock=SimpleNamespace(now=lambda: 0, sleep=lambda _seconds: None)))
+    return lambda named=True, **options: connection.connect(aws, cluster if named else None, options)
+
+
+@pytest.fixture
+def login(connect, server):
+    """The credentials that the server gets with these options."""
+
+    def seen(**options):
+        with connect(**options) as client:
+            client.get("/api")
+        token = server.seen[-1][1].split()[1]
+        return "signed" if token.startswith("k8s-aws-v1.") else token
+
+    return seen
+
+
+@pytest.fixture
+def pod(tmp_path, monkeypatch, server):
+    (tmp_path / "token").write_text("from-pod\n")
+    (tmp_path / "ca.crt").write_text(CERTIFICATE)
+    monkeypatch.setattr(sources, "SERVICE_ACCOUNT", tmp_path)
+    monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "localhost")
+    monkeypatch.setenv("KUBERNETES_SERVICE_PORT", str(server.server_port))
+
+
+def failure(client):
+    with pytest.raises(KubeError) as caught, client:
+        client.get("/api")
+    return caught.value
+
+
+def test_precedence(login, server, pod, monkeypatch):
+    assert (login(), login(named=False), login(in_cluster=True)) == ("signed", "from-pod", "from-pod")
+    monkeypatch.setenv("K8S_AUTH_HOST", f"{server.url.upper()}/")
+    monkeypatch.setenv("K8S_AUTH_API_KEY", "ambient")
+    assert (login(), login(host=server.url), login(in_cluster=True)) == ("ambient", "ambient", "from-pod")
+    assert login(api_key="Bearer given\n", in_cluster=True) == "given"
+    assert login(api_key="given", kubeconfig=kubeconfig(server.url)) == "from-file"
+
+
+@pytest.mark.parametrize("variable", ["KUBECONFIG", "K8S_AUTH_KUBECONFIG"])
+def test_an_ambient_kubeconfig_applies_only_to_its_own_server(login, server, tmp_path, monkeypatch, variable):
+    monkeypatch.setenv(variable, str(path := tmp_path / "config"))
+    assert login() == "signed"
+    for content, expected in ((kubeconfig(ELSEWHERE), "signed"), ([], "signed"), (kubeconfig(server.url), "from-file")):
+        path.write_text(json.dumps(content, indent="\t"), encoding="utf-16")
+        assert login() == expected
+
+
+def test_variables_for_another_server_lend_nothing(login, connect, server, monkeypatch):
+    for name, value in {"HOST": ELSEWHERE, "API_KEY": "ambient", "VERIFY_SSL": "false", "PROXY": ELSEWHERE}.items():
+        monkeypatch.setenv(f"K8S_AUTH_{name}", value)
+    assert login() == login(host=server.url) == "signed"
+    assert failure(connect(ca_cert=OTHER_CERTIFICATE)).reason == "stale_ca"
+
+
+def test_another_cluster_is_refused_and_a_tunnel_is_not(login, connect, server):
+    for options in ({"kubeconfig": kubeconfig(ELSEWHERE, OTHER_CERTIFICATE)}, {"host": "https://0a.gr7.eu-west-1.eks.amazonaws.com"}):
+        with pytest.raises(KubeError, match="another cluster"):
+            connect(**options).route()
+    tunnel = f"https://127.0.0.1:{server.server_port}"
+    assert (login(host=tunnel), login(kubeconfig=kubeconfig(tunnel, CERTIFICATE.replace("\n", "\r\n")))) == ("signed", "from-file")
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"kubeconfig": "/no/such/config"}, "/no/such/config"),
+        ({"kubeconfig": "users: [hunter2\n"}, "not valid YAML"),
+        ({"kubeconfig": ["hunter2"]}, "must be a path"),
+        ({"kubeconfig": kubeconfig(ELSEWHERE), "context": "two"}, "its contexts: one"),
+        ({"client_cert": CERTIFICATE}, "go together"),
+        ({"client_cert": CERTIFICATE, "client_key": "hunter2"}, "neither a file nor PEM"),
+        ({"api_key": "hunter2\nmore"}, "line break"),
+        ({"host": "ftp://me:hunter2@127.0.0.1"}, "not the address"),
+        ({"proxy": "ftp://me:hunter2@127.0.0.1"}, "not a URL"),
+        ({"in_cluster": True}, "not a pod"),
+        ({"named": False}, "No Kubernetes API is named"),
+    ],
+)
+def test_bad_settings_are_named_and_secrets_are_not(connect, options, words):
+    error = failure(connect(**options))
+    assert (error.reason, words in str(error), "hunter2" in str(error)) == ("misconfigured", True, False), error
+
+
+def test_the_package_is_needed_only_for_a_request(connect, server, monkeypatch):
+    monkeypatch.setitem(sys.modules, "kubernetes", None)
+    assert connect().host == server.url
+    assert "pip install kubernetes" in str(failure(connect()))
+
+
+def test_no_key_stays_on_disk(connect, tmp_path, monkeypatch):
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    modes, load = [], channel._tls
+    monkeypatch.setattr(channel, "_tls", lambda loaded: modes.extend(path.stat().st_mode & 0o777 for path in scratch.glob("*/*")) or load(loaded))
+    assert failure(connect(client_cert=CERTIFICATE, client_key=OTHER_KEY)).reason == "misconfigured"
+    assert connect(client_cert=CERTIFICATE, client_key=KEY).get("/api") == {}
+    assert (set(modes), list(scratch.iterdir())) == ({0o600}, [])
+
+
+@pytest.mark.parametrize(
+    ("script", "words"), [("echo expired >&2; exit 3", 'status 3: "expired"'), ("echo hunter2", "no ExecCredential"), ("sleep 60", "did not finish")]
+)
+def test_a_failed_plugin_is_never_followed_by_an_anonymous_request(connect, server, monkeypatch, script, words):
+    monkeypatch.setattr(programs, "TIMEOUT", 0.5)
+    error = failure(connect(kubeconfig=kubeconfig(server.url, user={"exec": {"command": "sh", "args": ["-c", script]}})))
+    assert (error.reason, words in str(error), "hunter2" in str(error), server.seen) == ("anonymous", True, False, [])
+
+
+def test_a_token_is_renewed_when_due_and_shared_until_then(connect, server, monkeypatch):
+    now = datetime.now(UTC)
+    tokens = iter([Token("first", now, now), Token("second", now, now + timedelta(minutes=14))])
+    monkeypatch.setattr(connection, "sign_token", lambda *_: next(tokens))
+    with connect() as client, ThreadPoolExecutor(4) as pool:
+        client.get("/api")
+        list(pool.map(client.get, ["/api"] * 4))
+    assert [token for _, token in server.seen] == ["Bearer first"] + ["Bearer second"] * 4
+
+
+def test_paging_retries_and_absence(connect, server):
+    first = (200, {"items": [1], "metadata": {"continue": "a b"}})
+    server.script += [first, (429, {}), (503, {}), (200, {"items": [2]}), (404, {}), (404, {}), (404, {}), first, (410, {})]
+    client = connect()
+    assert (list(client.items("/pods")), list(client.items("/pods")), client.get("/pod"), client.delete("/pod")) == ([1, 2], [], None, None)
+    assert [path for path, _ in server.seen[:4]] == ["/pods?limit=500"] + ["/pods?limit=500&continue=a+b"] * 3
+    with pytest.raises(KubeError, match="expired before its last page"):
+        list(client.items("/pods"))
+    server.script += [(500, {})] * 5
+    assert (failure(client).reason, len(server.script)) == ("unavailable", 1)
+
+
+def test_a_silent_server_is_waited_for_once(connect, cluster, monkeypatch):
+    monkeypatch.setattr(channel, "CONNECT_TIMEOUT", 0.1)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        cluster |= {"endpoint": f"https://127.0.0.1:{silent.getsockname()[1]}", "resourcesVpcConfig": {"endpointPublicAccess": False}}
+        client = connect()
+        assert all("timed out. The endpoint is private" in str(failure(client)) for _ in range(3))
+        silent.accept()[0].close()
+        assert select.select([silent], [], [], 0)[0] == []
+
+
+def test_proxies(login, server, plain, monkeypatch):
+    def is_proxied(**options):
+        plain.seen.clear()
+        login(**options)
+        return bool(plain.seen)
+
+    assert is_proxied(proxy=plain.url.replace("://", "://me:p%40ss@"))
+    assert plain.seen[0][1] == f"Basic {encoded('me:p@ss')}"
+    monkeypatch.setenv("HTTPS_PROXY", plain.url)
+    assert (is_proxied(), is_proxied(proxy="none")) == (True, False)
+    monkeypatch.setenv("NO_PROXY", "example.com,localhost")
+    assert (is_proxied(), is_proxied(kubeconfig=kubeconfig(server.url, **{"proxy-url": plain.url}))) == (False, True)
+
+
+def test_no_credentials_travel_unencrypted(connect, plain):
+    connect(host=plain.url).get("/api")
+    assert plain.seen == [("/api", None)]
+
+
+def test_a_concealed_kubeconfig_is_not_echoed_and_blots_nothing_out(login, server, tmp_path, capsys):
+    def outcome(given):
+        with patch_module_args({"kubeconfig": given}), pytest.raises(SystemExit):
+            run_module(KUBERNETES, lambda task: {"token": login(**task.options).upper(), "words": f"one {path}"}, prepare=conceal)
+        return capsys.readouterr().out
+
+    (path := tmp_path / "config").write_text(json.dumps(content := kubeconfig(server.url)))
+    for output in map(outcome, (content, json.dumps(content), str(path))):
+        assert (json.loads(output)["token"], json.loads(output)["words"], "from-file" in output) == ("FROM-FILE", f"one {path}", False)
