@@ -237,7 +237,8 @@ resource_actions:
 
 from ..module_utils._input.options import IN_CLUSTER, WAITING
 from ..module_utils._module import run_child
-from ..module_utils._resources.capability import OPTIONS, Capability
+from ..module_utils._resources.capability import Capability
+from ..module_utils._resources.capability_fields import OPTIONS
 
 
 def main() -> None:

@@ -34,7 +34,7 @@ options:
 notes:
   - Subnets and IAM roles that you supplied, eksctl's stacks, and the volumes that workloads made are not removed.
   - Services, Ingresses and Gateways that own AWS load balancers are deleted first. If the Kubernetes API cannot be used, that is a warning,
-    and the load balancers are found by their tags after the cluster is gone.
+    and the load balancers are found by their tags.
   - If something else keeps the network from being deleted, the failure names it.
 seealso:
   - module: converge.eks.eks_provision

@@ -1,7 +1,5 @@
 """Destroy leaves none of the cluster's load balancers behind, and takes nobody else's."""
 
-import pytest
-
 from tests.support.contract import sent
 from tests.support.modules import writes
 
@@ -54,15 +52,34 @@ def test_caller_without_access_falls_back_on_tags(run, box, kube):
     assert box.inventory() == empty
 
 
-@pytest.mark.parametrize("cluster_is_gone", [False, True])
-def test_unreachable_api_takes_only_what_is_provably_the_clusters(run, box, given, make_cluster, cluster_is_gone):
+def test_unreachable_api_takes_only_what_is_provably_the_clusters(run, box, given, make_cluster):
     classic(box, "shared", given, {**IN_TREE, "kubernetes.io/cluster/shop": "shared"})
     classic(box, "by-hand", given, {"kubernetes.io/cluster/shop": "owned"})
     classic(box, "other", given, {"elbv2.k8s.aws/cluster": "shop2"})
     before = box.inventory()
-    if not cluster_is_gone:
-        make_cluster()
+    make_cluster()
     classic(box, "ours", given, IN_TREE)
     box.client("elbv2").create_load_balancer(Name="k8s-front", Subnets=given.subnets, Tags=pairs({"elbv2.k8s.aws/cluster": "shop"}))
     assert writes(run("eks_destroy", check=True, **DESTROY)) == writes(run("eks_destroy", **DESTROY))
     assert box.inventory() == before
+
+
+def test_with_the_cluster_gone_its_vpc_must_be_proven(run, box, given):
+    classic(box, "namesake", given, IN_TREE)
+    before = box.inventory()
+    subnets = run("eks_network", cluster_name="shop")["public_subnets"]
+    box.client("elbv2").create_load_balancer(Name="k8s-front", Subnets=subnets, Tags=pairs({"elbv2.k8s.aws/cluster": "shop"}))
+    assert "namesake" in run("eks_destroy", **DESTROY)["warnings"][0]
+    assert box.inventory() == before
+
+
+def test_tunnel_to_another_cluster_is_never_used(run, box, make_cluster, kube, monkeypatch):
+    make_cluster()
+    make_cluster("other")
+    api = kube("other")
+    expose(api)
+    monkeypatch.setenv("K8S_AUTH_VERIFY_SSL", "false")
+    assert "another cluster" in run.fails("eks_destroy", host=api.url, ca_cert=api.ca_pem, api_key=api.admin_token, **DESTROY)["msg"]
+    assert not run("eks_health_info", host=api.url, api_key="wrong")["healthy"]
+    run("eks_destroy", host=api.url, api_key=api.admin_token, **DESTROY)
+    assert "deletionTimestamp" not in api.request("GET", f"{SERVICES}/web")["metadata"]

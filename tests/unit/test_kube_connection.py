@@ -266,7 +266,8 @@ def test_proxies(login, server, plain, monkeypatch):
 
 
 def test_no_credentials_travel_unencrypted(connect, plain):
-    connect(host=plain.url).get("/api")
+    assert "has no certificate" in str(failure(connect(host=plain.url)))
+    connect(named=False, host=plain.url, api_key="secret").get("/api")
     assert plain.seen == [("/api", None)]
 
 

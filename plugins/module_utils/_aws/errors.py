@@ -21,7 +21,7 @@ BAD_CREDENTIALS = frozenset(
 )
 ABSENT = frozenset({"ResourceNotFoundException", "NotFoundException", "NoSuchEntity", "ParameterNotFound"})
 ALREADY_THERE = frozenset({"EntityAlreadyExists", "AlreadyExistsException"})
-BUSY = frozenset({"ResourceInUseException", "OperationInProgressException", "ResourceInUse"})
+BUSY = frozenset({"ResourceInUseException", "OperationInProgressException"})
 
 # EKS sees a new role some seconds after IAM does. A role that is really wrong gives the same text, hence the bounded retry.
 _ABOUT_A_ROLE = ("role", "trust polic", "principal")
@@ -51,7 +51,7 @@ def sort_reply(service: str, operation: str, *, code: str, message: str, status:
         return Outdated(text, code=code)
     if code in BUSY or (service == "cloudformation" and "_in_progress state" in words):
         return Outdated(text, code=code, patience=None)
-    if code in ("ResourcePropagationDelayException", "ConcurrentModification") or _is_fresh_role(service, operation, code, words):
+    if code in ("ResourcePropagationDelayException", "ResourceInUse", "ConcurrentModification") or _is_fresh_role(service, operation, code, words):
         return Unready(text, code=code)
     return Failure(text, code=code)
 

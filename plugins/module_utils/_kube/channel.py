@@ -12,6 +12,7 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 from urllib.request import getproxies_environment
 
+from .._engine.compare import dig
 from .._engine.errors import Failure
 from .._engine.steps import Json
 from .diagnosis import ADD_CREDENTIALS
@@ -82,6 +83,11 @@ def _login(route: Route) -> tuple[Json, datetime | None]:
     if route.user.get("exec") and not route.user.get("token"):
         granted, expires = run_plugin(route)
         return {**{key: value for key, value in route.user.items() if key != "exec"}, **granted}, expires
+    if provider := route.user.get("auth-provider"):
+        # The package would renew such a token itself, with no timeout and past the proxy.
+        if stored := dig(provider, "config.id-token"):
+            return {"token": stored}, None
+        raise misconfigured(f"The user of {route.source} has an auth-provider, which is not supported. Use an exec plugin.")
     # The kubelet rotates a service account's token file.
     return route.user, datetime.now(UTC) + 2 * RENEWAL_MARGIN if "tokenFile" in route.user else None
 
@@ -89,7 +95,7 @@ def _login(route: Route) -> tuple[Json, datetime | None]:
 def _load(route: Route, user: Json) -> tuple[Any, ssl.SSLContext]:
     """Keys are on disk, with mode 0600 in a private folder, only until TLS has read them."""
     from kubernetes.client import Configuration
-    from kubernetes.config.kube_config import KubeConfigLoader
+    from kubernetes.config import kube_config
 
     cluster = {**route.cluster, "server": route.server, "insecure-skip-tls-verify": is_true(route.cluster.get("insecure-skip-tls-verify"))}
     config = {
@@ -98,9 +104,11 @@ def _load(route: Route, user: Json) -> tuple[Any, ssl.SSLContext]:
         "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
     }
     configuration = Configuration()
-    loader: Any = KubeConfigLoader
+    loader: Any = kube_config.KubeConfigLoader
     try:
         with _LOADING, tempfile.TemporaryDirectory(prefix="converge-eks-") as folder:
+            # Older releases remember the files of the last load, which are gone.
+            getattr(kube_config, "_temp_files", {}).clear()
             loader(config, active_context="it", temp_file_path=folder).load_and_set(configuration)
             return configuration, _tls(configuration)
     except Exception as error:  # the loader lets through whatever bad input causes

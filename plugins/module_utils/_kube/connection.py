@@ -131,7 +131,11 @@ def _bound(route: Route, aws: Aws | None, cluster: Json) -> Route:
                 f"Cluster {cluster['name']} is at {cluster['endpoint']}, but {route.source} leads to another cluster, at {route.server}. "
                 "Correct the connection options, or omit them."
             )
-        entry.setdefault("tls-server-name", endpoint[1])  # a tunnel's address is not in the server's certificate
+        if there[0] != "https":
+            raise misconfigured(f"Nothing shows that {route.server} is cluster {cluster['name']}, as it has no certificate. Use https, or omit the host.")
+        # Only the certificate shows which cluster is behind a tunnel, so nothing may weaken that check.
+        entry = {key: value for key, value in entry.items() if not key.startswith(("certificate-authority", "insecure-skip"))} | own
+        entry.setdefault("tls-server-name", endpoint[1])
     route = replace(route, cluster=entry, described=cluster)
     if route.user or aws is None or route.context:
         return route

@@ -38,9 +38,7 @@ def of_answer(route: Route, request: str, status: int, body: bytes) -> KubeError
         return KubeError("anonymous", f"No credentials of {route.source} reached {route.server}, which saw system:anonymous. {ADD_CREDENTIALS}", status=status)
     if status == 401:
         remedy = _admission(route) + _foreign_sts(route)
-        return KubeError(
-            "unauthorized", f"{route.server} does not accept {_who(route)} (401 Unauthorized). {remedy}", status=status
-        )
+        return KubeError("unauthorized", f"{route.server} does not accept {_who(route)} (401 Unauthorized). {remedy}", status=status)
     if status == 403:
         remedy = "Give it an access policy with converge.eks.eks_access_entry, or bind a role to it in Kubernetes."
         return KubeError("forbidden", f"{route.server} knows {_who(route)}, but it lacks rights (403): {said}. {remedy}", status=status)

@@ -31,8 +31,8 @@ def destroy(run: Run, site: Site, options: Json) -> Json:
         raise Refusal([f'Destroying cluster {site.name} cannot be undone, and eks_confirm {given}. Set it to "{site.name}" to go ahead.'])
     run.wait = True  # a spec's `wait: false` is meant for provisioning
     with closing(Exposures(site, options)) as exposures:
-        nodes = removal_nodes(site, cascade=True, first=[exposures, *_obstacles(site)])
-        balancers = Node(OrphanedBalancers(site, covered=exposures.hostnames), after=[nodes[-1]])
+        nodes = removal_nodes(site, cascade=True, first=[exposures, *_obstacles(site)], last=[OrphanedBalancers(site, covered=exposures.hostnames)])
+        balancers = Node(OrphanedBalancers(site, is_last=True), after=[nodes[-1]])
         converge(run, [*nodes, balancers, *_surroundings(site, after=nodes[-1], balancers=balancers), *_context_removal(site, options, after=nodes[-1])])
     return {}
 

@@ -9,7 +9,18 @@ from .._engine.errors import Refusal
 from .._engine.graph import in_parallel
 from .._engine.steps import Json
 from .._input.options import WAITING, Options, number, texts, validated
-from .._resources import access_entry, addon, capability, fargate_profile, iam_role, identity_provider, nodegroup, nodegroup_fields, pod_identity
+from .._resources import (
+    access_entry,
+    addon,
+    capability,
+    capability_fields,
+    fargate_profile,
+    iam_role,
+    identity_provider,
+    nodegroup,
+    nodegroup_fields,
+    pod_identity,
+)
 from .._resources.child import Child
 from .._resources.site import Site
 
@@ -21,7 +32,7 @@ LISTS: dict[str, tuple[type[Child], Options]] = {
     "access_entries": (access_entry.AccessEntry, access_entry.OPTIONS),
     "pod_identity_associations": (pod_identity.PodIdentityAssociation, pod_identity.OPTIONS),
     "identity_providers": (identity_provider.IdentityProvider, identity_provider.OPTIONS),
-    "capabilities": (capability.Capability, capability.OPTIONS),
+    "capabilities": (capability.Capability, capability_fields.OPTIONS),
 }
 
 OPTIONS: Options = {**{name: {"type": "list", "elements": "dict"} for name in LISTS}, "purge": texts(choices=list(LISTS)), "concurrency": number()}

@@ -11,8 +11,8 @@ from .._resources.kinds import CAPABILITY, FARGATE_PROFILE
 from .._resources.site import Site
 
 
-def removal_nodes(site: Site, *, cascade: bool, lift_protection: bool = False, first: Sequence[Resource] = ()) -> list[Node]:
-    """The cluster's own node comes last. `first` is converged in turn, once the cluster is known to be unprotected."""
+def removal_nodes(site: Site, *, cascade: bool, lift_protection: bool = False, first: Sequence[Resource] = (), last: Sequence[Resource] = ()) -> list[Node]:
+    """The cluster's own node comes last. `first` is converged in turn, once the cluster is known to be unprotected, and `last` just before it goes."""
     earlier = [Node(Protection(site, lift=lift_protection), wary=True)]
     for resource in first:
         earlier.append(Node(resource, after=list(earlier)))
@@ -25,4 +25,5 @@ def removal_nodes(site: Site, *, cascade: bool, lift_protection: bool = False, f
         for kind, children in names.items()
         for name in children
     ]
+    earlier += [Node(resource, after=list(earlier)) for resource in last]
     return [*earlier, Node(ClusterRemoval(site, cascade=cascade), after=earlier)]

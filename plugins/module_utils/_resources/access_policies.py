@@ -6,6 +6,7 @@ import difflib
 import re
 from collections import Counter
 from collections.abc import Collection
+from typing import TypeAlias
 
 from .._aws.arns import is_arn, last_part
 from .._aws.updates import eks
@@ -15,7 +16,7 @@ from .._engine.steps import Change, Json, Step
 from .._input.options import Options, check, is_blank, text, texts
 
 # By policy ARN: its namespaces, or None for the whole cluster.
-Scope = frozenset[str] | None
+Scope: TypeAlias = "frozenset[str] | None"
 Grants = dict[str, Scope]
 
 CLUSTER_ADMIN = "AmazonEKSClusterAdminPolicy"

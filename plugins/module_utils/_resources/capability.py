@@ -10,9 +10,7 @@ from .._aws.tags import plan_eks_tags
 from .._aws.updates import eks, health_note
 from .._engine.compare import changes_for, differing, dig, given, put, request_for
 from .._engine.steps import Change, Json, Plan, Step
-from .capability_fields import ENDPOINT_PREFIX, ENDPOINTS, IDC_INSTANCE, MAPPINGS, SECTIONS, Grant, as_mappings, grants
-from .capability_fields import FIELDS as FIELDS
-from .capability_fields import OPTIONS as OPTIONS
+from .capability_fields import ENDPOINT_PREFIX, ENDPOINTS, FIELDS, IDC_INSTANCE, MAPPINGS, SECTIONS, Grant, as_mappings, grants
 from .child import Named, Seen, creation_changes, with_tags
 from .kinds import CAPABILITY
 from .rivals import claim_only_place, is_created, place_taken

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
 from .._aws.session import Aws
 from .._engine.compare import dig
@@ -12,15 +13,16 @@ from .._engine.steps import Change, Json, Plan, Step
 from .._kube.client import KubeClient
 from .._kube.connection import connect
 from .._kube.errors import KubeError
+from .._kube.options import own_options
 from .site import Site
 
 # After this, the controller is taken to be dead, and its load balancers are found by their tags.
 CONTROLLER_SECONDS = 600
 
 _KINDS = (
-    ("Service", "/api/v1", "services"),
-    ("Ingress", "/apis/networking.k8s.io/v1", "ingresses"),
-    ("Gateway", "/apis/gateway.networking.k8s.io/v1", "gateways"),
+    ("Service", ("/api/v1",), "services"),
+    ("Ingress", ("/apis/networking.k8s.io/v1",), "ingresses"),
+    ("Gateway", ("/apis/gateway.networking.k8s.io/v1", "/apis/gateway.networking.k8s.io/v1beta1"), "gateways"),
 )
 _AWS_FINALIZERS = ("k8s.aws/", "eks.amazonaws.com/")
 
@@ -31,13 +33,29 @@ class Exposure:
     path: str
     uid: str
     hostnames: frozenset[str]
-    is_leaving: bool
+    # Seconds since its deletion was asked for, if it was.
+    leaving_for: float | None
+
+
+def _listed(client: KubeClient, apis: tuple[str, ...], plural: str) -> Iterator[tuple[str, Json]]:
+    """From the first API version that has any. A caller may be allowed some kinds only; the tags cover the rest."""
+    for api in apis:
+        found = False
+        try:
+            for item in client.items(f"{api}/{plural}"):
+                found = True
+                yield api, item
+        except KubeError as error:
+            if error.reason != "forbidden" or plural == "services":
+                raise
+        if found:
+            return
 
 
 def find_exposures(client: KubeClient) -> Iterator[Exposure]:
     of_services: set[str] = set()
-    for kind, api, plural in _KINDS:
-        for item in client.items(f"{api}/{plural}"):
+    for kind, apis, plural in _KINDS:
+        for api, item in _listed(client, apis, plural):
             meta, hostnames = item["metadata"], _hostnames(item)
             if kind == "Service":
                 is_owner = dig(item, "spec.type") == "LoadBalancer"
@@ -47,7 +65,11 @@ def find_exposures(client: KubeClient) -> Iterator[Exposure]:
                 is_owner = has_finalizer or any(".elb." in hostname for hostname in hostnames - of_services)
             if is_owner:
                 path = f"{api}/namespaces/{meta['namespace']}/{plural}/{meta['name']}"
-                yield Exposure(f"{kind} {meta['namespace']}/{meta['name']}", path, meta["uid"], hostnames, "deletionTimestamp" in meta)
+                yield Exposure(f"{kind} {meta['namespace']}/{meta['name']}", path, meta["uid"], hostnames, _age(meta.get("deletionTimestamp")))
+
+
+def _age(timestamp: str | None) -> float | None:
+    return (datetime.now(UTC) - datetime.fromisoformat(timestamp)).total_seconds() if timestamp else None
 
 
 def _hostnames(item: Json) -> frozenset[str]:
@@ -78,9 +100,12 @@ class Attempt:
         return None
 
     def check(self, gateway: Aws, reply: Json) -> None:
-        now, titles = gateway.pacer.clock.now(), ", ".join(each.title for each in self.remaining())
+        now, remaining = gateway.pacer.clock.now(), self.remaining()
+        titles = ", ".join(each.title for each in remaining)
         self.waiting_since = now if self.waiting_since is None else self.waiting_since
-        if titles and now - self.waiting_since < CONTROLLER_SECONDS:
+        # The time that an earlier run waited counts too.
+        waited = max(now - self.waiting_since, min((each.leaving_for or 0 for each in remaining), default=0))
+        if titles and waited < CONTROLLER_SECONDS:
             raise Pending(f"{titles} still there")
         if titles:
             self.given_up = f"No controller removed {titles} within {CONTROLLER_SECONDS // 60} minutes."
@@ -109,6 +134,8 @@ class Exposures:
         self.label = f"kubernetes/{site.name}"
         cluster = site.live()
         self.attempt = Attempt(connect(site.aws, cluster, options)) if cluster and cluster["status"] in ("ACTIVE", "UPDATING") else None
+        if self.attempt and own_options(options):
+            self.attempt.client.route()  # options that lead to another cluster suggest that the name or region is wrong
 
     def close(self) -> None:
         if self.attempt:
@@ -139,6 +166,6 @@ class Exposures:
                 changes=(Change(each.title, "present", "absent"),),
             )
             for each in have
-            if not each.is_leaving
+            if each.leaving_for is None
         ]
         return Plan(steps=[*steps, Step(action="wait", summary="wait until their load balancers are gone", wait=self.attempt)] if have else [])

@@ -12,6 +12,7 @@ from .._kube import status
 from .._kube.client import KubeClient
 from .._kube.connection import connect
 from .._kube.errors import KubeError
+from .._kube.options import own_options
 from .health_findings import Findings
 
 T = TypeVar("T")
@@ -34,6 +35,9 @@ def read_kubernetes(aws: Aws, cluster: Json | None, options: Json, findings: Fin
             _Reader(client, report, findings).read(workloads=workloads)
     except Failure as failure:
         findings.miss(KUBERNETES_PART, str(failure))
+        # Where the task itself names the API, that is what it asks about.
+        if own_options(options) and (cluster is None or failure.code == "misconfigured"):
+            findings.issue(KUBERNETES_PART, "ConnectionFailed", str(failure))
     return report
 
 

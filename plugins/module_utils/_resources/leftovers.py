@@ -8,10 +8,8 @@ from dataclasses import dataclass, field
 from .._aws.balancers import load_balancers
 from .._aws.calls import Call
 from .._aws.errors import Denied
-from .._aws.ownership import Ownership
 from .._aws.session import Aws
 from .._aws.updates import Disappears
-from .._engine.compare import dig
 from .._engine.errors import Failure, Outdated, Pending, Unready
 from .._engine.steps import Change, Json, Plan, Step
 from . import network_claims as claims
@@ -96,13 +94,9 @@ def find_remains(aws: Aws, cluster: str, *, cluster_exists: bool = False) -> Rem
 
 def _provable(aws: Aws, cluster: str, tagged: list[Json]) -> list[Json]:
     """Other tools set the Kubernetes owner tag too, so by itself it counts only in the cluster's VPC, and not on a group that the user gave."""
-    config = aws.remember(("home", cluster), lambda: dig(describe_cluster(cluster).find(aws), "cluster.resourcesVpcConfig") or {})
-    marked = [group for group in tagged if claims.has_makers_mark(group)]
-    homes = {config.get("vpcId"), *(group.get("VpcId") for group in marked)}
-    if any(group.get("VpcId") not in homes for group in tagged):
-        ours = [{"Name": f"tag:{key}", "Values": [value]} for key, value in Ownership(cluster, aws.region).tags.items()]
-        homes |= {vpc["VpcId"] for vpc in aws.collect("ec2", "DescribeVpcs", "Vpcs", Filters=ours)}
-    return [group for group in tagged if group.get("VpcId") in homes and group["GroupId"] not in config.get("securityGroupIds", ())]
+    given = claims.last_known_network(aws, cluster).get("securityGroupIds", ())
+    homes = claims.home_vpcs(aws, cluster) if not all(map(claims.has_makers_mark, tagged)) else set()
+    return [group for group in tagged if (claims.has_makers_mark(group) or group.get("VpcId") in homes) and group["GroupId"] not in given]
 
 
 def _leaked_interfaces(aws: Aws, cluster: str, made_by_eks: Collection[str]) -> list[Json]:

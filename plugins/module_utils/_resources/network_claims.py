@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 
 from .._aws.ec2 import filters
+from .._aws.ownership import Ownership
 from .._aws.session import Aws
 from .._aws.tags import Tags, from_pairs
 from .._engine.compare import dig
 from .._engine.steps import Json
+from .site import describe_cluster
 
 AUTO_MODE_TAG = "eks:eks-cluster-name"
 _EKS_TAG = "aws:eks:cluster-name"
@@ -89,6 +91,20 @@ def has_makers_mark(group: Json) -> bool:
 def cluster_group_ids(groups: list[Json], cluster: str) -> set[str]:
     """The groups that EKS itself made. Nobody else can set that tag."""
     return {group["GroupId"] for group in groups if tags_of(group).get(_EKS_TAG) == cluster}
+
+
+def last_known_network(aws: Aws, cluster: str) -> Json:
+    """The cluster's VPC settings as this task first saw them; empty if it was gone already."""
+    return aws.remember(("home", cluster), lambda: dig(describe_cluster(cluster).find(aws), "cluster.resourcesVpcConfig") or {})
+
+
+def home_vpcs(aws: Aws, cluster: str) -> set[str]:
+    """Where the cluster provably is or was."""
+    if vpc_id := last_known_network(aws, cluster).get("vpcId"):
+        return {vpc_id}
+    ours = [{"Name": f"tag:{key}", "Values": [value]} for key, value in Ownership(cluster, aws.region).tags.items()]
+    made_by_eks = [group for group in read_groups(aws) if tags_of(group).get(_EKS_TAG) == cluster]
+    return {each["VpcId"] for each in (*aws.collect("ec2", "DescribeVpcs", "Vpcs", Filters=ours), *made_by_eks)}
 
 
 def is_leaked(interface: Json, cluster: str, cluster_groups: Collection[str]) -> bool:
