@@ -22,3 +22,44 @@ action_groups:
     - eks_pod_identity_association
     - eks_provision
     - eks_update_info
+    - eks_upgrade
+    - eks_upgrade_info
+plugin_routing:
+  # One action plugin shows the progress of every module that waits.
+  modules:
+    eks_access_entry:
+      action_plugin: converge.eks.eks_provision
+    eks_addon:
+      action_plugin: converge.eks.eks_provision
+    eks_capability:
+      action_plugin: converge.eks.eks_provision
+    eks_cluster:
+      action_plugin: converge.eks.eks_provision
+    eks_cluster_resources:
+      action_plugin: converge.eks.eks_provision
+    eks_destroy:
+      action_plugin: converge.eks.eks_provision
+    eks_fargate_profile:
+      action_plugin: converge.eks.eks_provision
+    eks_health_info:
+      action_plugin: converge.eks.eks_provision
+    eks_iam_role:
+      action_plugin: converge.eks.eks_provision
+    eks_identity_provider:
+      action_plugin: converge.eks.eks_provision
+    eks_kubeconfig:
+      action_plugin: converge.eks.eks_provision
+    eks_network:
+      action_plugin: converge.eks.eks_provision
+    eks_nodegroup:
+      action_plugin: converge.eks.eks_provision
+    eks_nodegroup_labels:
+      action_plugin: converge.eks.eks_provision
+    eks_pod_identity_association:
+      action_plugin: converge.eks.eks_provision
+    eks_provision:
+      action_plugin: converge.eks.eks_provision
+    eks_update_info:
+      action_plugin: converge.eks.eks_provision
+    eks_upgrade:
+      action_plugin: converge.eks.eks_provision

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,12 +15,15 @@ from ._aws.session import Aws
 from ._engine.errors import Failure, Refusal
 from ._engine.graph import converge_one, explain
 from ._engine.journal import Journal
+from ._engine.progress import Progress
 from ._engine.run import Run
 from ._engine.steps import Json
 from ._engine.wait import Pacer
 from ._input.options import Options, stated, tidy
 from ._resources.child import Child
 from ._resources.site import Site
+
+PROGRESS_FILE = "CONVERGE_EKS_PROGRESS_FILE"  # the action plugin sets it, and displays what is written there
 
 
 @dataclass(frozen=True)
@@ -37,8 +42,9 @@ def run_module(options: Options, body: Callable[[Task], Json], *, prepare: Calla
     journal = Journal()
     result: Json = {}
     try:
-        task = _task(stated(options, module.params), journal, check_mode=module.check_mode)
-        result = body(task)
+        with _progress(module) as progress:
+            task = _task(stated(options, module.params), journal, progress, check_mode=module.check_mode)
+            result = body(task)
         if task.aws.settings["debug_botocore_endpoint_logs"]:
             result["resource_actions"] = sorted(task.aws.actions)
     except Exception as error:  # whatever it is, the user must still learn what was written
@@ -56,12 +62,30 @@ def run_child(options: Options, resource_type: type[Child]) -> None:
     run_module(options, body)
 
 
-def _task(options: Json, journal: Journal, *, check_mode: bool) -> Task:
+@contextmanager
+def _progress(module: Any) -> Iterator[Progress]:
+    descriptor = None
+    if not module.check_mode and (path := os.environ.get(PROGRESS_FILE)):
+        # After `become`, the file may be out of reach. The task then runs without lines.
+        with suppress(OSError):
+            descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_NOFOLLOW)
+    if descriptor is None:
+        yield Progress()
+        return
+    with open(descriptor, "ab", buffering=0) as file:
+        progress = Progress(lambda line: file.write(f"{line}\n".encode()))
+        progress.conceal(module.no_log_values)
+        with progress.heartbeat():
+            yield progress
+
+
+def _task(options: Json, journal: Journal, progress: Progress, *, check_mode: bool) -> Task:
     if options.get("wait_timeout", 1) <= 0:
         raise Refusal(["wait_timeout must be a positive number of seconds. To skip the last wait, set wait to false."])
-    pacer = Pacer(options.get("wait_timeout"))
+    pacer = Pacer(options.get("wait_timeout"), listener=progress)
     aws = Aws(options, pacer)
-    return Task(options, aws, Run(gateway=aws, pacer=pacer, check_mode=check_mode, wait=options.get("wait", True), journal=journal))
+    progress.conceal(aws.settings.get(key) for key in ("secret_key", "session_token"))  # these may come from the environment
+    return Task(options, aws, Run(gateway=aws, pacer=pacer, check_mode=check_mode, wait=options.get("wait", True), journal=journal, progress=progress))
 
 
 def _finish(module: Any, result: Json, journal: Journal) -> None:

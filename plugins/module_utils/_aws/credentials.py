@@ -82,6 +82,11 @@ def renewing_credentials(assume: Callable[[], Json]) -> Any:
     return credentials
 
 
+def is_renewable(credentials: Any) -> bool:
+    """Whether the keys come from a source that issues new ones: a role, single sign-on, a process, a container or an instance."""
+    return hasattr(credentials, "refresh_needed")
+
+
 def assume_role_request(role: Json) -> Json:
     request = {
         "RoleArn": role["role_arn"],

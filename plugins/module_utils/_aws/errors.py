@@ -16,9 +16,8 @@ class Denied(Failure):
 THROTTLED = frozenset({"Throttling", "ThrottlingException", "TooManyRequestsException", "RequestLimitExceeded", "RequestThrottled", "SlowDown"})
 THROTTLE_PATIENCE = 600.0
 DENIED = frozenset({"AccessDenied", "AccessDeniedException", "UnauthorizedOperation"})
-BAD_CREDENTIALS = frozenset(
-    {"ExpiredToken", "ExpiredTokenException", "InvalidClientTokenId", "UnrecognizedClientException", "AuthFailure", "SignatureDoesNotMatch", "RequestExpired"}
-)
+EXPIRED = frozenset({"ExpiredToken", "ExpiredTokenException", "RequestExpired"})
+BAD_CREDENTIALS = EXPIRED | {"InvalidClientTokenId", "UnrecognizedClientException", "AuthFailure", "SignatureDoesNotMatch"}
 ABSENT = frozenset({"ResourceNotFoundException", "NotFoundException", "NoSuchEntity", "ParameterNotFound"})
 ALREADY_THERE = frozenset({"EntityAlreadyExists", "AlreadyExistsException"})
 BUSY = frozenset({"ResourceInUseException", "OperationInProgressException"})

@@ -11,11 +11,13 @@ from .._engine.errors import Failure, Transient
 from .._engine.steps import Json
 from .._engine.wait import Pacer
 from .arns import Arn
-from .credentials import assume_role_request, new_session, renewing_credentials, with_environment
-from .errors import NotFound, iam_action, sort_exception
+from .credentials import assume_role_request, is_renewable, new_session, renewing_credentials, with_environment
+from .errors import EXPIRED, NotFound, iam_action, sort_exception
 from .model import require_botocore, upgrade_needed
 
 T = TypeVar("T")
+
+MOST_RENEWALS = 2  # for one call
 
 # The reply's key, and the request's.
 _PAGE_TOKENS = (("nextToken", "nextToken"), ("NextToken", "NextToken"), ("NextMarker", "Marker"), ("Marker", "Marker"))
@@ -30,6 +32,9 @@ class Aws:
         self._memory: dict[Hashable, Any] = {}
         self._locks: dict[Hashable, threading.RLock] = {}
         self._making_a_client = threading.Lock()
+        # Counts the sessions that AWS has declared expired. Each new one has its own clients.
+        self._generation = 0
+        self._renewing = threading.Lock()
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Compute once per task, however many threads ask."""
@@ -44,7 +49,7 @@ class Aws:
 
     @property
     def session(self) -> Any:
-        return self.remember("session", self._open_session)
+        return self.remember(("session", self._generation), self._open_session)
 
     @property
     def region(self) -> str:
@@ -59,13 +64,13 @@ class Aws:
 
     def credentials(self) -> Any:
         """The keys to sign with right now."""
-        credentials = self._locally(self.session.get_credentials)
+        credentials = self._source_of_keys()
         if credentials is None:
             raise Failure("No AWS credentials were found. Set profile, or access_key and secret_key, or their environment variables.")
         return self._locally(credentials.get_frozen_credentials)
 
     def client(self, service: str) -> Any:
-        return self.remember(("client", service), lambda: self._locally(lambda: self._make_client(service)))
+        return self.remember(("client", service, self._generation), lambda: self._locally(lambda: self._make_client(service)))
 
     def operation(self, service: str, operation: str) -> Any:
         """botocore's model of an operation."""
@@ -75,7 +80,29 @@ class Aws:
         return model.operation_model(operation)
 
     def call(self, service: str, operation: str, request: Json) -> Json:
-        """One attempt, its errors sorted."""
+        """One attempt, its errors sorted. A request refused for expired keys had no effect, so it is repeated with new ones."""
+        renewals = 0
+        while True:
+            generation = self._generation
+            try:
+                return self._call(service, operation, request)
+            except Failure as failure:
+                if failure.code not in EXPIRED or not is_renewable(self._source_of_keys()):
+                    raise
+                if renewals == MOST_RENEWALS:
+                    advice = "Renewing them did not help: check the credentials that they are obtained with, and this machine's clock."
+                    raise Failure(
+                        f"AWS refuses the credentials for {iam_action(service, operation)} with {failure.code}. {advice}", code=failure.code
+                    ) from None
+            renewals += 1
+            self._renew(generation)
+
+    def _renew(self, expired: int) -> None:
+        """Start a new session, once for all the threads that saw this one expire. Refreshing the old one could return the keys in botocore's caches."""
+        with self._renewing:
+            self._generation = max(self._generation, expired + 1)
+
+    def _call(self, service: str, operation: str, request: Json) -> Json:
         from botocore import exceptions, xform_name
 
         self.operation(service, operation)
@@ -106,6 +133,12 @@ class Aws:
             page = self.read(service, operation, **{**request, **token})
             items += page.get(key) or ()
         return items
+
+    def _source_of_keys(self) -> Any:
+        session = self._locally(lambda: self.session)
+        # Two threads that resolve a profile at once make botocore report a loop in it.
+        with self._making_a_client:
+            return self._locally(session.get_credentials)
 
     def _open_session(self) -> Any:
         session = new_session(self.settings)

@@ -8,6 +8,7 @@ from typing import Any
 
 from .errors import Failure, Outdated, Refusal, Setback, Timeout, Transient, Unanswered, Unready
 from .journal import Journal
+from .progress import Progress
 from .steps import Json, Plan, Resource, Step, Write
 from .wait import SHORTEST_PAUSE, Pacer
 
@@ -24,8 +25,14 @@ class Run:
     check_mode: bool = False
     wait: bool = True
     journal: Journal = field(default_factory=Journal)
+    progress: Progress = field(default_factory=Progress)
 
     def admit(self, plans: list[Plan]) -> None:
+        """Vet these plans, and count their steps as work to come."""
+        self.vet(plans)
+        self.progress.expect(sum(len(plan.steps) for plan in plans))
+
+    def vet(self, plans: list[Plan]) -> None:
         """Raise all the reasons against these plans at once."""
         reasons = [reason for plan in plans for reason in plan.refusals]
         missing = [reason for plan in plans for reason in plan.missing]
@@ -51,21 +58,29 @@ class Executor:
         # As far as anyone can tell, these were written: a request that got no answer counts too.
         self._reported: list[Write] = []
         self._queue_is_clear = False
+        # A step that was turned down keeps its number, and stays on show until the plan moves on.
+        self._unfinished: dict[str, int] = {}
+        self._on_show: str | None = None
         self.have: Any = None
 
     def converge(self, running: list[Step]) -> Any:
         """Join what is known to be running, then act. Returns the live state as last seen."""
-        self._join(running)
-        for _round in range(MOST_ROUNDS):
-            if not self._run.pacer.persist(self._advance, despite=Outdated):
-                return self.have
-        raise Failure(f"It did not settle in {MOST_ROUNDS} rounds: something else keeps changing it.")
+        try:
+            self._join(running, planned=True)
+            for _round in range(MOST_ROUNDS):
+                if not self._run.pacer.persist(self._advance, despite=Outdated):
+                    self._end("no longer needed")
+                    return self.have
+            raise Failure(f"It did not settle in {MOST_ROUNDS} rounds: something else keeps changing it.")
+        except Exception as error:
+            self._end("failed", error)
+            raise
 
     def _advance(self) -> bool:
         """Take the next step, and say whether there may be more."""
         self.have = self._resource.observe()
         plan = self._resource.plan(self.have)
-        self._run.admit([plan])
+        self._run.vet([plan])
         if not plan.steps:
             return False
         step = plan.steps[0]
@@ -77,33 +92,54 @@ class Executor:
         # The plan must be newer than the end of the last operation, or it could ask for what that one just did.
         queue_was_clear, self._queue_is_clear = self._queue_is_clear, False
         if step.queue and not queue_was_clear:
-            self._queue_is_clear = not self._join(step.queue.running(self._run.gateway))
+            self._queue_is_clear = not self._join(step.queue.running(self._run.gateway), planned=False)
             return True
         if step.write is None:
             self._observe_only(step)
             return True
+        self._begin(step)
         self._perform(step, wait=wait)
+        self._end("left running" if step.wait and not wait else "done")
         if step.wait and not wait:
             self.have = self._resource.observe()
             return False
         return True
 
-    def _join(self, running: list[Step]) -> bool:
+    def _begin(self, step: Step, *, planned: bool = True) -> None:
+        if step.summary == self._on_show:
+            return
+        progress = self._run.progress
+        progress.end("set aside")
+        if step.summary not in self._unfinished:
+            self._unfinished[step.summary] = progress.next_number(planned=planned)
+        self._on_show = step.summary
+        progress.begin(self._resource.label, step.summary, self._unfinished[step.summary])
+
+    def _end(self, outcome: str, error: Exception | None = None) -> None:
+        if self._on_show is not None:
+            del self._unfinished[self._on_show]
+            self._on_show = None
+            self._run.progress.end(outcome, error)
+
+    def _join(self, running: list[Step], *, planned: bool) -> bool:
         for step in running:
             try:
-                self._observe_only(step)
+                self._observe_only(step, planned=planned)
             except Timeout:
                 raise
             except Failure as failure:
+                self._end("failed", failure)
                 # Not ours, or ours from an earlier run: the next plan decides what is left to do.
                 self._run.journal.warn([f"{self._resource.label}: {failure}"])
         return bool(running)
 
-    def _observe_only(self, step: Step) -> None:
+    def _observe_only(self, step: Step, *, planned: bool = True) -> None:
+        self._begin(step, planned=planned)
         if not self._reported:
             self._run.journal.record(self._resource.label, step)
         self._run.pacer.clock.sleep(SHORTEST_PAUSE)
         self._await(step, {})
+        self._end("done")
 
     def _perform(self, step: Step, *, wait: bool) -> None:
         if self._run.pacer.expired and self._run.journal.changed:

@@ -27,11 +27,22 @@ class Clock:
         time.sleep(seconds)
 
 
+class Listener:
+    """Hears what holds a wait up, and when that wait is over. This one ignores both."""
+
+    def held_up(self, wait: object, state: str) -> None:
+        pass
+
+    def released(self, wait: object) -> None:
+        pass
+
+
 class Pacer:
     """A task's deadline and request budget."""
 
-    def __init__(self, timeout: float | None = None, clock: Clock | None = None) -> None:
+    def __init__(self, timeout: float | None = None, clock: Clock | None = None, listener: Listener | None = None) -> None:
         self.clock = clock or Clock()
+        self._listener = listener or Listener()
         self._timeout = timeout
         self._started = self.clock.now()
         self._next_poll = self._started
@@ -46,6 +57,12 @@ class Pacer:
 
         The task's timeout, if it has one, takes the place of `minutes`.
         """
+        try:
+            return self._persist(attempt, despite, minutes)
+        finally:
+            self._listener.released(attempt)
+
+    def _persist(self, attempt: Callable[[], T], despite: type[Setback] | tuple[type[Setback], ...], minutes: float) -> T:
         started = since = self.clock.now()
         previous: type[Setback] | None = None
         while True:
@@ -60,6 +77,7 @@ class Pacer:
                 left = started + minutes * 60 - now if self._timeout is None else self._started + self._timeout - now
                 if left <= 0:
                     raise Timeout(f"Timed out after {duration(now - started)}: {setback}", code=setback.code) from setback
+                self._listener.held_up(attempt, str(setback))
                 pause = _pause(now - since, BACKOFF_GROWTH) if isinstance(setback, Transient) else self._within_budget(_pause(now - started, POLL_GROWTH))
             self.clock.sleep(min(pause, left))
 

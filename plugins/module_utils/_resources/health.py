@@ -60,14 +60,15 @@ def report_health(run: Run, aws: Aws, options: Json) -> Json:
             return read_health(Site(aws, name), options, workloads=workloads)
         return read_connections(aws, options, workloads=workloads)
 
-    report = _await_health(run, read) if run.wait and not run.check_mode else read(True)
+    label = f"cluster/{options['cluster_name']}" if options.get("cluster_name") else "connections"
+    report = _await_health(run, read, label) if run.wait and not run.check_mode else read(True)
     run.journal.warn(health_warnings(report))
     if run.wait and run.check_mode and not report["healthy"]:
         run.journal.warn(["A real run would wait until the cluster is healthy. This preview assumes that an earlier task sees to it."])
     return report
 
 
-def _await_health(run: Run, read: Callable[[bool], Json]) -> Json:
+def _await_health(run: Run, read: Callable[[bool], Json], label: str = "cluster") -> Json:
     def attempt() -> Json:
         # Listing every pod on every poll would weigh on a large cluster.
         for workloads in (False, True):
@@ -76,12 +77,14 @@ def _await_health(run: Run, read: Callable[[bool], Json]) -> Json:
                 raise Pending(describe_issues(report["issues"]))
         return report
 
+    run.progress.begin(label, "wait until healthy")
     try:
         report = run.pacer.persist(attempt, despite=Pending, minutes=WAIT_MINUTES)
         problem = "The cluster will not become healthy"
     except Timeout:
         report = read(True)
         problem = "Timed out waiting until healthy"
+    run.progress.end("done" if report["healthy"] else "failed")
     return report if report["healthy"] else {**report, "failed": True, "msg": f"{problem}. {describe_issues(report['issues'])}."}
 
 

@@ -1,0 +1,102 @@
+# Copyright (c) the converge.eks contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+"""Shows a module's progress while it runs. meta/runtime.yml routes every module that waits here; ansible-test wants the name of one of them.
+
+Every task pays for this file's imports, so it takes nothing from module_utils.
+"""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, Any
+
+from ansible import constants
+from ansible.errors import AnsibleActionFail
+from ansible.module_utils.parsing.convert_bool import boolean
+from ansible.plugins.action.normal import ActionModule as NormalAction
+from ansible.utils.display import Display
+
+FILE_VARIABLE = "CONVERGE_EKS_PROGRESS_FILE"  # _module.py reads it
+LOOK_SECONDS = 0.2
+# A line of text would spoil their output for whatever parses it.
+JSON_CALLBACKS = ("json", "jsonl")
+
+# Into a pipe or a file, as in CI, Ansible holds its output back until the task ends. Only its main process can change that,
+# and all it does is import the action plugin named like the task's module. Hence the other files in this folder:
+# action redirects would do too, but they give every module the module_defaults of this one.
+if isinstance(sys.stdout, io.TextIOWrapper):
+    sys.stdout.reconfigure(line_buffering=True)
+
+
+class ActionModule(NormalAction):
+    def run(self, tmp: Any = None, task_vars: dict[str, Any] | None = None) -> Any:
+        variables = task_vars or {}
+        if not (self._is_wanted(variables) and self._can_show()):
+            return super().run(tmp, task_vars)  # type: ignore[no-untyped-call]
+        # Ansible removes its own folder even when this process is interrupted.
+        folder = constants.DEFAULT_LOCAL_TMP  # type: ignore[attr-defined]
+        with (
+            tempfile.NamedTemporaryFile(prefix="eks-progress-", dir=folder, buffering=0) as file,
+            self._with_environment({FILE_VARIABLE: file.name}),
+            _relaying(file, str(variables.get("inventory_hostname"))),
+        ):
+            return super().run(tmp, task_vars)  # type: ignore[no-untyped-call]
+
+    def _can_show(self) -> bool:
+        """The module must run on this machine, and end before the task does."""
+        task = self._task
+        return self._connection.transport == "local" and not (task.async_val or task.no_log or task.check_mode)
+
+    def _is_wanted(self, variables: dict[str, Any]) -> bool:
+        environment: dict[str, Any] = {}
+        self._compute_environment_string(environment)  # type: ignore[no-untyped-call]
+        settings = (
+            ("eks_progress", self._templar.template(variables.get("eks_progress", ""))),
+            ("EKS_PROGRESS", environment.get("EKS_PROGRESS")),
+            ("EKS_PROGRESS", os.environ.get("EKS_PROGRESS")),
+        )
+        for name, value in settings:
+            if value is not None and (answer := str(value).strip()):
+                try:
+                    return bool(boolean(answer))
+                except TypeError:
+                    raise AnsibleActionFail(f'{name} is "{answer}". Set it to true or false, or leave it out.') from None
+        return str(constants.DEFAULT_STDOUT_CALLBACK).rpartition(".")[2] not in JSON_CALLBACKS  # type: ignore[attr-defined]
+
+    @contextmanager
+    def _with_environment(self, more: dict[str, str]) -> Iterator[None]:
+        before = self._task.environment
+        self._task.environment = [*(before if isinstance(before, list) else [before]), more]
+        try:
+            yield
+        finally:
+            self._task.environment = before
+
+
+@contextmanager
+def _relaying(file: IO[bytes], host: str) -> Iterator[None]:
+    """Display each line that is added to the file, up to the last."""
+    ended = threading.Event()
+
+    def relay() -> None:
+        unfinished, is_last_look = b"", False
+        while not is_last_look:
+            is_last_look = ended.wait(LOOK_SECONDS)
+            *lines, unfinished = (unfinished + file.read()).split(b"\n")
+            for line in lines:
+                Display().display(f"[{host}] {line.decode(errors='replace')}")
+
+    thread = threading.Thread(target=relay, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        thread.join()

@@ -1,0 +1,162 @@
+"""Lines that say what a task is doing while it does it."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+from .errors import Failure
+from .wait import Clock, Listener, duration
+
+# Lines are promised every 30 seconds; the rest is slack for a busy machine.
+HEARTBEAT_SECONDS = 25.0
+CHECKS_PER_HEARTBEAT = 25
+MOST_HEARTBEAT_LINES = 6
+LONGEST_TEXT = 240
+MASK = "********"
+
+
+@dataclass(eq=False)
+class Activity:
+    """A step, or a wait that is no step and so has no number."""
+
+    resource: str
+    summary: str
+    number: int | None
+    started: float
+    state: str = ""
+    announced: bool = False
+
+
+class Progress(Listener):
+    """Shared by a task's threads, each of which has at most one activity. Without `write` it is silent."""
+
+    def __init__(self, write: Callable[[str], object] | None = None, clock: Clock | None = None, interval: float = HEARTBEAT_SECONDS) -> None:
+        self._write = write
+        self._clock = clock or Clock()
+        self._interval = interval
+        self._secrets: list[str] = []
+        self._numbered = self._total = 0
+        self._activities: dict[int, Activity] = {}
+        # The latest setback of each wait or retry that belongs to no activity.
+        self._strays: dict[object, str] = {}
+        self._started = self._last_beat = self._clock.now()
+        self._has_spoken = False
+        self._lock = threading.RLock()
+
+    def conceal(self, secrets: Iterable[str | None]) -> None:
+        # Longest first, as one may hold another.
+        self._secrets = sorted({*self._secrets, *filter(None, secrets)}, key=len, reverse=True)
+
+    def expect(self, steps: int) -> None:
+        """At least this many steps are still to start. A task that plans in stages can state its whole length first."""
+        with self._lock:
+            self._total = max(self._total, self._numbered + steps)
+
+    def next_number(self, *, planned: bool = True) -> int:
+        with self._lock:
+            self._numbered += 1
+            self._total = max(self._total + (not planned), self._numbered)
+            return self._numbered
+
+    def begin(self, resource: str, summary: str, number: int | None = None) -> None:
+        with self._lock:
+            activity = Activity(resource, summary, number, self._clock.now())
+            if not self._activities:
+                self._last_beat = activity.started
+            self._activities[threading.get_ident()] = activity
+            if number is not None:
+                self._announce(activity)
+
+    def end(self, outcome: str, error: BaseException | None = None) -> None:
+        """End this thread's activity, if it has one."""
+        with self._lock:
+            activity = self._activities.pop(threading.get_ident(), None)
+            if activity and activity.announced:
+                activity.state = str(error) if isinstance(error, Failure) else ""
+                self._show(activity, f"{outcome} after {self._age(activity)}")
+
+    @contextmanager
+    def waiting(self, resource: str, summary: str) -> Iterator[None]:
+        """For a wait outside any plan. One that is over at the first look shows nothing."""
+        self.begin(resource, summary)
+        try:
+            yield
+        except BaseException as error:
+            self.end("failed", error)
+            raise
+        self.end("done")
+
+    def held_up(self, wait: object, state: str) -> None:
+        with self._lock:
+            if activity := self._activities.get(threading.get_ident()):
+                activity.state = state
+                self._announce(activity)
+            else:
+                self._strays[wait] = state
+
+    def released(self, wait: object) -> None:
+        with self._lock:
+            self._strays.pop(wait, None)
+
+    @contextmanager
+    def heartbeat(self) -> Iterator[None]:
+        """Beat from a thread of its own, as the others may be stuck in a call."""
+        stop = threading.Event()
+
+        def keep_beating() -> None:
+            while not stop.wait(self._interval / CHECKS_PER_HEARTBEAT):
+                self.beat()
+
+        thread = threading.Thread(target=keep_beating, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            thread.join()
+
+    def beat(self) -> None:
+        """Show what is under way, if that is due."""
+        with self._lock:
+            now = self._clock.now()
+            if now - self._last_beat < self._interval or not (self._activities or self._strays or self._has_spoken):
+                return
+            self._last_beat = now
+            oldest_first = list(self._activities.values())
+            in_full = len(oldest_first) if len(oldest_first) <= MOST_HEARTBEAT_LINES else MOST_HEARTBEAT_LINES - 1
+            for activity in oldest_first[:in_full]:
+                activity.announced = True
+                self._show(activity, f"running for {self._age(activity)}")
+            if rest := oldest_first[in_full:]:
+                self._say(f"and {len(rest)} more, running for up to {self._age(rest[0])}", ", ".join(activity.resource for activity in rest))
+            if self._strays or not oldest_first:
+                self._say(f"{'waiting' if self._strays else 'working'}, {duration(now - self._started)} into the task", next(iter(self._strays.values()), ""))
+
+    def _announce(self, activity: Activity) -> None:
+        if not activity.announced:
+            activity.announced = True
+            self._show(activity, "started")
+
+    def _age(self, activity: Activity) -> str:
+        return duration(self._clock.now() - activity.started)
+
+    def _show(self, activity: Activity, event: str) -> None:
+        place = "" if activity.number is None else f"step {activity.number} of {self._total}, "
+        self._say(activity.resource, activity.summary, f"{place}{event}", activity.state)
+
+    def _say(self, *parts: str) -> None:
+        if self._write:
+            self._has_spoken = True
+            # A full disk is no reason to abandon an upgrade.
+            with suppress(OSError):
+                self._write(" | ".join(self._plain(part) for part in parts if part))
+
+    def _plain(self, text: str) -> str:
+        # Masking comes first: a secret that was cut or respaced would no longer be found.
+        for secret in self._secrets:
+            text = text.replace(secret, MASK)
+        text = " ".join("".join(character if character.isprintable() else " " for character in text).split())
+        return text if len(text) <= LONGEST_TEXT else f"{text[: LONGEST_TEXT - 3]}..."

@@ -1,0 +1,138 @@
+"""Progress lines, from the modules to the screen."""
+
+import json
+import re
+import subprocess
+import sys
+import threading
+
+import ansible_runner
+import pytest
+import yaml
+
+from sandbox import Fault
+from tests.support.ansible import BIN
+from tests.support.collection import ROOT
+from tests.support.modules import REGION
+
+SHOP = {"cluster_name": "shop"}
+LOCAL = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}
+
+
+@pytest.fixture
+def lines(tmp_path, monkeypatch):
+    """Returns what modules wrote since the last call, without the heartbeats, which depend on the machine's speed."""
+    path = tmp_path / "progress"
+    path.touch()
+    monkeypatch.setenv("CONVERGE_EKS_PROGRESS_FILE", str(path))
+    with path.open() as file:
+        yield lambda: [line for line in file.read().splitlines() if "running for" not in line and "into the task" not in line]
+
+
+def events(lines):
+    return [re.sub(r" after .*", "", line.split(" | ")[2]) for line in lines]
+
+
+def entry(user, **keywords):
+    return {"converge.eks.eks_access_entry": {"principal_arn": f"arn:aws:iam::123456789012:user/{user}"}, **keywords}
+
+
+def test_only_real_work_has_lines(run, make_cluster, lines):
+    make_cluster()
+    run("eks_addon", **SHOP, name="eks-pod-identity-agent", check=True)
+    assert lines() == []
+    run("eks_addon", **SHOP, name="eks-pod-identity-agent")
+    assert events(lines()) == ["step 1 of 1, started", "step 1 of 1, done"]
+    run("eks_addon", **SHOP, name="eks-pod-identity-agent")
+    assert lines() == []
+    run("eks_addon", **SHOP, name="metrics-server", wait=False)
+    assert events(lines())[-1] == "step 1 of 1, left running"
+
+
+def test_joined_updates_are_steps(run, box, make_cluster, lines):
+    make_cluster(version="1.32")
+    update = box.client("eks").update_cluster_version(name="shop", version="1.33")["update"]
+    run("eks_update_info", **SHOP, update_id=update["id"])
+    assert events(lines()) == ["step 1 of 1, started", "step 1 of 1, done"]
+    box.client("eks").update_cluster_version(name="shop", version="1.34")
+    run("eks_cluster", name="shop", deletion_protection=True)
+    assert events(lines())[-1] == "step 2 of 2, done"
+
+
+def test_a_wait_for_health_says_what_is_wrong_but_no_secret(run, box, make_cluster, lines):
+    make_cluster(nodegroups=["base"])
+    box.set_health("shop", [{"code": "AccessDenied", "message": "hunter2 is wrong"}], nodegroup="base")
+    run.fails("eks_health_info", **SHOP, wait=True, wait_timeout=60, session_token="hunter2")
+    started, failed = lines()
+    assert started.startswith("cluster/shop | wait until healthy | started | ") and "******** is wrong" in started
+    assert failed.startswith("cluster/shop | wait until healthy | failed after ")
+
+
+def test_every_module_that_waits_is_routed():
+    routing = yaml.safe_load((ROOT / "meta/runtime.yml").read_text())["plugin_routing"]
+    waiting = {path.stem for path in (ROOT / "plugins/modules").glob("eks_*.py") if re.search("wait_timeout|eks.waiting", path.read_text())}
+    assert waiting - routing["modules"].keys() == set()
+    assert routing["modules"].keys() == {path.stem for path in (ROOT / "plugins/action").glob("eks_*.py")}
+
+
+def test_a_playbook_shows_lines_unless_it_must_not(ansible, box, make_cluster, tmp_path):
+    make_cluster()
+    for user in ("first", "second", "hidden", "off", "on", "detached"):
+        box.client("iam").create_user(UserName=user)
+    box.faults.add(Fault("CreateAddon", error="InvalidParameterException", message="{{ 6 * 7 }}\x1b[2J"))
+    tasks = [
+        entry("{{ item }}", loop=["first", "second"], environment={"AWS_REGION": REGION}),
+        entry("hidden", no_log=True),
+        entry("off", vars={"eks_progress": "{{ 'False ' }}"}),
+        entry("detached", poll=1, **{"async": 120}),
+        entry("on", vars={"eks_progress": "maybe"}, ignore_errors=True),
+        {"converge.eks.eks_addon": {}, "ignore_errors": True},
+        {
+            "ansible.builtin.find": {"paths": str(tmp_path), "patterns": "eks-progress-*", "recurse": True},
+            "register": "left",
+            "failed_when": "left.matched > 0",
+        },
+    ]
+    defaults = {"group/converge.eks.eks": {**SHOP, "region": REGION}, "converge.eks.eks_addon": {"name": "eks-pod-identity-agent"}}
+    output = ansible.tasks([{"module_defaults": defaults, "block": tasks}], env={"ANSIBLE_ASYNC_DIR": str(tmp_path / "async")}).output
+    shown = re.findall(r"^\[localhost\] (.*\| step 1 of 1, (?!running).*)", output, re.MULTILINE)
+    assert [re.search("first|second|eks-pod-identity-agent|$", line)[0] for line in shown] == [
+        "first",
+        "first",
+        "second",
+        "second",
+        "eks-pod-identity-agent",
+        "eks-pod-identity-agent",
+    ]
+    assert "failed after" in shown[-1] and "{{ 6 * 7 }} [2J" in shown[-1]
+    assert re.search(r"eks_progress is .*maybe.* Set it to true or false", output)
+    assert len(box.writes()) == 5
+
+
+def test_an_ad_hoc_run_shows_lines_through_a_pipe_as_they_happen(ansible, box, make_cluster):
+    make_cluster()
+    shown, was_in_time = threading.Event(), []
+    box.faults.add(Fault("CreateAddon", action=lambda _call: was_in_time.append(shown.wait(30))))
+    command = [BIN / "ansible", "localhost", "-m", "converge.eks.eks_addon", "-a", f"cluster_name=shop name=eks-pod-identity-agent region={REGION}"]
+    environment = ansible.environment(PYTHONUNBUFFERED="")
+    with subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
+        for line in process.stdout:
+            if line.startswith("[localhost] addon/eks-pod-identity-agent | "):
+                shown.set()
+    assert (process.returncode, was_in_time) == (0, [True])
+    quiet = ansible.adhoc("eks_addon", f"cluster_name=shop name=metrics-server wait=false region={REGION}", env={"EKS_PROGRESS": "no"}).output
+    assert "CHANGED" in quiet and "[localhost]" not in quiet
+
+
+def test_ansible_runner_has_each_hosts_lines_as_events(ansible, make_cluster, tmp_path):
+    hosts = {make_cluster(name)["name"]: LOCAL for name in ("shop", "blog")}
+    task = {"converge.eks.eks_addon": {"cluster_name": "{{ inventory_hostname }}", "name": "eks-pod-identity-agent", "region": REGION}}
+    (tmp_path / "play.yml").write_text(json.dumps([{"hosts": "all", "gather_facts": False, "tasks": [task]}]))
+    inventory = {"all": {"hosts": hosts}}
+    done = ansible_runner.run(
+        private_data_dir=str(tmp_path), playbook=str(tmp_path / "play.yml"), inventory=inventory, envvars=ansible.environment(), quiet=True
+    )
+    assert done.status == "successful"
+    output = "\n".join(event.get("stdout", "") for event in done.events)
+    for host in hosts:
+        assert re.findall(rf"^\[{host}\] addon/eks-pod-identity-agent \| .* \| step 1 of 1, (started|done)", output, re.MULTILINE) == ["started", "done"]

@@ -1,0 +1,123 @@
+"""Progress lines, with no AWS and no Ansible."""
+
+import queue
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from ansible_collections.converge.eks.plugins.module_utils._engine.errors import Failure, Outdated, Pending, Transient
+from ansible_collections.converge.eks.plugins.module_utils._engine.graph import Node, converge, converge_one
+from ansible_collections.converge.eks.plugins.module_utils._engine.progress import CHECKS_PER_HEARTBEAT, HEARTBEAT_SECONDS, Progress
+from ansible_collections.converge.eks.plugins.module_utils._engine.run import Run
+from ansible_collections.converge.eks.plugins.module_utils._engine.wait import Pacer
+
+from tests.unit.test_engine import FakeClock, Switch
+
+
+class Watched(FakeClock):
+    """A run whose heartbeat is checked as often as its thread would, in pretended time."""
+
+    def __init__(self):
+        super().__init__()
+        self.lines, self.times = [], []
+        self.progress = Progress(self.write, self)
+        self.run = Run(gateway=None, pacer=Pacer(clock=self, listener=self.progress), progress=self.progress)
+
+    def write(self, line):
+        self.lines.append(line)
+        self.times.append(self.time)
+
+    def sleep(self, seconds):
+        end = self.time + seconds
+        while self.time < end:
+            self.time = min(end, self.time + HEARTBEAT_SECONDS / CHECKS_PER_HEARTBEAT)
+            self.progress.beat()
+
+    def until(self, time, setback):
+        if self.time < time:
+            raise setback
+
+
+def switch_on(switch):
+    switch.on = True
+
+
+@pytest.mark.parametrize("setback", [Transient("not now", patience=None), Outdated("not now", patience=None)])
+def test_a_retried_step_is_one_step_and_never_silent_for_30_seconds(setback):
+    seen = Watched()
+    converge_one(seen.run, Switch(lambda switch: seen.until(600, setback) or switch_on(switch)))
+    first, *beats, last = seen.lines
+    assert first == "switch | switch it on | step 1 of 1, started"
+    assert all(line.startswith("switch | switch it on | step 1 of 1, running for ") and line.endswith(" | not now") for line in beats)
+    assert last.startswith("switch | switch it on | step 1 of 1, done after 10m")
+    assert max(later - earlier for earlier, later in zip(seen.times, seen.times[1:], strict=False)) <= 30
+
+
+def test_the_heartbeat_goes_on_while_a_call_blocks():
+    clock, lines = FakeClock(), queue.Queue()
+    progress = Progress(lines.put, clock, interval=0.01)
+    with progress.heartbeat():
+        progress.begin("switch", "switch it on", progress.next_number())
+        assert lines.get_nowait().endswith("started")
+        clock.sleep(90)
+        assert lines.get(timeout=60) == "switch | switch it on | step 1 of 1, running for 1m30s"
+
+
+def test_the_total_covers_the_whole_task_and_grows_with_unplanned_steps():
+    seen, late = Watched(), Switch(switch_on, "late")
+    seen.progress.expect(3)
+    converge_one(seen.run, Switch(switch_on))
+    converge(seen.run, [Node(Switch(switch_on, name)) for name in "ab"], concurrency=1)
+    seen.progress.begin("other", "join", seen.progress.next_number(planned=False))
+    converge_one(seen.run, late)
+    assert [line.split(" | ")[2] for line in seen.lines if "started" in line] == [f"step {n} of {max(n, 3)}, started" for n in range(1, 6)]
+
+
+def test_a_failure_ends_the_step_in_plain_masked_text():
+    def fail(_switch):
+        raise Failure("bad\x1b[2J\r\n\u202e{{ 6 * 7 }} two\nlines " + "x" * 180 + "hunter2" * 20)
+
+    seen = Watched()
+    seen.progress.conceal(["two\nlines", "hunter2" * 20, "hunter2", None])
+    with pytest.raises(Failure):
+        converge_one(seen.run, Switch(fail))
+    assert (
+        seen.lines[1] == "switch | switch it on | step 1 of 1, failed after 0s | Could not switch it on: bad [2J {{ 6 * 7 }} ******** " + "x" * 180 + "****..."
+    )
+
+
+def test_many_waits_share_a_few_lines():
+    seen, all_begun = Watched(), threading.Barrier(30)
+
+    def begin(number):
+        seen.progress.begin(f"nodegroup/{number}", "roll", seen.progress.next_number())
+        all_begun.wait()
+
+    with ThreadPoolExecutor(30) as pool:
+        list(pool.map(begin, range(30)))
+    seen.lines.clear()
+    seen.sleep(30)
+    assert len(seen.lines) == 6
+    assert seen.lines[-1].startswith("and 25 more, running for up to 25s | nodegroup/")
+
+
+def test_waits_outside_a_plan_show_only_when_they_last():
+    seen = Watched()
+    with seen.progress.waiting("cluster/shop", "verify"):
+        pass
+    seen.run.pacer.persist(lambda: seen.until(5, Transient("throttled")), despite=Transient)
+    seen.sleep(100)
+    assert seen.lines == []
+    seen.run.pacer.persist(lambda: seen.until(120, Pending("a node lags")), despite=Pending)
+    with seen.progress.waiting("cluster/shop", "verify"):
+        seen.run.pacer.persist(lambda: seen.until(130, Pending("a node lags")), despite=Pending)
+    assert seen.lines[0].startswith("waiting, 1m") and seen.lines[0].endswith("into the task | a node lags")
+    assert seen.lines[1] == "cluster/shop | verify | started | a node lags"
+    assert seen.lines[2].startswith("cluster/shop | verify | done after ")
+
+
+def test_a_full_disk_does_not_fail_the_task():
+    def full(_line):
+        raise OSError("No space left on device")
+
+    assert converge_one(Run(gateway=None, pacer=Pacer(), progress=Progress(full)), Switch(switch_on)) is True
