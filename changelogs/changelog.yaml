@@ -4,5 +4,6 @@ releases:
   0.1.0:
     changes:
       release_summary: >-
-        The first version. It takes an empty AWS account to a complete cluster, with its network and IAM roles, and back.
+        The first version. It takes an empty AWS account to a complete cluster, with its network and IAM roles, and back,
+        and upgrades clusters by any number of minors.
         It has been tested against a simulated EKS only.

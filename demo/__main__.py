@@ -15,11 +15,12 @@ from demo.stand_ins import with_stand_ins
 from sandbox import Sandbox, Settings
 
 SCALE = 0.005  # A control plane takes seconds instead of minutes.
+OWN_SPEC, UPGRADE_TO = Path(__file__).resolve().with_name("shop.yml"), "1.34"
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="python -m demo", description="Provision, rerun, edit and destroy a cluster in a simulated EKS.")
-    parser.add_argument("spec", nargs="?", type=Path, default=Path(__file__).with_name("shop.yml"), help="a spec, alone or under eks_spec")
+    parser = argparse.ArgumentParser(prog="python -m demo", description="Provision, rerun, edit, upgrade and destroy a cluster in a simulated EKS.")
+    parser.add_argument("spec", nargs="?", type=Path, default=OWN_SPEC, help="a spec, alone or under eks_spec")
     parser.add_argument("--ansible-playbook", type=Path, default=Path(sys.executable).with_name("ansible-playbook"), metavar="PATH", help="the one to run")
     return parser.parse_args()
 
@@ -40,7 +41,7 @@ def rehearse(path: Path, program: Path, folder: Path) -> None:
             print(f"  {note}")
         print("The account holds only what the stand-ins need." if stand_in_notes else "The account is empty.")
         link_checkout(folder)
-        Lifecycle(box, Playbooks(program, folder, environment | box.environment())).show(spec)
+        Lifecycle(box, Playbooks(program, folder, environment | box.environment())).show(spec, upgrade_to=UPGRADE_TO if path == OWN_SPEC else None)
     print("\nDone. The account is as it was before the first run.")
 
 

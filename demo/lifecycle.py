@@ -1,4 +1,4 @@
-"""The five runs of the demo, each checked against its recap and against what the sandbox saw."""
+"""The runs of the demo, each checked against its recap and against what the sandbox saw."""
 
 from demo import specs
 from demo.errors import DemoError
@@ -11,13 +11,16 @@ class Lifecycle:
         self._box = box
         self._playbooks = playbooks
 
-    def show(self, spec: specs.Spec) -> None:
+    def show(self, spec: specs.Spec, *, upgrade_to: str | None = None) -> None:
         before = self._box.inventory()
         self.provision("Provision the cluster", spec, changes=True, writes=True)
         self.provision("Run it again: nothing changes", spec, changes=False, writes=False)
         edited, description = specs.edited(spec)
         self.provision(f"Preview an edit: {description}", edited, "--check", "--diff", changes=True, writes=False)
         self.provision("Apply the edit", edited, changes=True, writes=True)
+        if upgrade_to:
+            command = ["upgrade", "-e", "@spec.yml", "-e", f"eks_version={upgrade_to}"]
+            self._step(f"Upgrade to {upgrade_to}: control plane, nodes and add-ons", command, changes=True, writes=True)
         self.destroy(spec, before)
 
     def provision(self, title: str, spec: specs.Spec, *flags: str, changes: bool, writes: bool) -> None:

@@ -3,7 +3,7 @@
 eks_spec:
   name: shop
   region: eu-west-1
-  version: "1.33"
+  version: "1.32"
   logging: [api, audit]
   nodegroups:
     - name: general

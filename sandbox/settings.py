@@ -18,5 +18,6 @@ class Settings:
     page_size: int = 100
     strict: bool = False  # node groups must be level, and add-ons compatible, before each control plane hop
     block_on_insights: bool = False
+    nodegroup_jumps: bool = False  # a node group may move up by several minors in one call
     seed: int = 0
     port: int = 0

@@ -30,8 +30,10 @@ options:
         These last override the task's own.
       - It also takes the lists, C(purge) and C(concurrency) of M(converge.eks.eks_cluster_resources).
       - C(network) is a mapping of the options of M(converge.eks.eks_network), and C(kubeconfig) one of those of M(converge.eks.eks_kubeconfig).
-      - Its C(version) also applies to the listed node groups that pin no version or release and run no custom AMI, so raising it replaces their nodes. An
-        add-on that pins no version is left alone.
+      - Raising its C(version) takes the route of M(converge.eks.eks_upgrade), with all node groups and add-ons, listed or not. Their pinned versions apply
+        at the last hop. C(upgrade) is a mapping of that module's choices, such as C(canary).
+      - Outside an upgrade, C(version) binds the listed node groups that pin no version or release and run no custom AMI, and an add-on that pins no version
+        is left alone.
     type: raw
 seealso:
   - module: converge.eks.eks_destroy
@@ -157,7 +159,7 @@ def provision_cluster(task: Task) -> Json:
     site = target_site(task.aws, task.options, check_keys=False)  # read_spec reports them with the rest
     spec = read_spec(site, task.options)
     check_account(task.aws, task.options)
-    return provision(task.run, site, spec)
+    return provision(task.run, site, spec, task.options)
 
 
 def main() -> None:

@@ -101,7 +101,7 @@ def update_nodegroup_version(scope: Scope, params: Json) -> Json:
         require(template, "A launch template version must be given when using custom AMIs.")
         values = _custom_image(cluster, group, template.data["ImageId"] if template else "")
     else:
-        version = _target_version(cluster, group, params.get("version", cluster.version))
+        version = _target_version(scope, cluster, group, params.get("version", cluster.version))
         values = {"version": version, "releaseVersion": rules.release(scope, group.doc["amiType"], version, params.get("releaseVersion"))}
     shown = {"Version": values["version"], "ReleaseVersion": values["releaseVersion"]}
     if template:
@@ -124,11 +124,12 @@ def _template(scope: Scope, group: Resource, request: Json) -> rules.LaunchTempl
     return template
 
 
-def _target_version(cluster: Cluster, group: Resource, version: str) -> str:
+def _target_version(scope: Scope, cluster: Cluster, group: Resource, version: str) -> str:
     require(version in versions.SUPPORTED, f"unsupported Kubernetes version {version}")
     require(minor(version) <= minor(cluster.version), f"Nodegroup Kubernetes version cannot be newer than the cluster's, {cluster.version}")
     step = minor(version) - minor(group.doc["version"])
-    require(abs(step) <= 1, f"Nodegroup cannot move from {group.doc['version']} to {version}: update one minor version at a time")
+    may_jump = scope.settings.nodegroup_jumps and step > 0
+    require(abs(step) <= 1 or may_jump, f"Nodegroup cannot move from {group.doc['version']} to {version}: update one minor version at a time")
     rolling_back = cluster.last_upgrade is not None and cluster.last_upgrade[0] == version
     require(step >= 0 or rolling_back, f"Nodegroup can only be rolled back to the version that its cluster was upgraded from, not to {version}")
     return version

@@ -11,7 +11,7 @@ from tests.support.contract import converges, is_unchanged
 
 LIVES = {path.stem: importlib.import_module(f"tests.lives.{path.stem}").life for path in sorted((ROOT / "tests/lives").glob("eks_*.py"))}
 # These write to a file, or take a whole spec; their own tests hold them to the same promises.
-ELSEWHERE = {"eks_kubeconfig", "eks_provision", "eks_destroy"}
+ELSEWHERE = {"eks_kubeconfig", "eks_provision", "eks_destroy", "eks_upgrade"}
 
 
 @pytest.mark.parametrize("module", LIVES)

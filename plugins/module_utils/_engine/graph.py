@@ -23,8 +23,11 @@ DEFAULT_CONCURRENCY = 32
 class Node:
     resource: Resource
     after: list[Node] = field(default_factory=list)
-    # Nodes that name the same turn never run at the same time.
+    # Of the nodes that name the same turn, only `seats` run at the same time.
     turn: str | None = None
+    seats: int = 1
+    # Once such a node has failed, no other starts.
+    halts: bool = False
     # Such a node waits until nothing else can run.
     alone: bool = False
     # Whether an empty plan is checked against its queue. That reads the resource's whole history, so long lists do without.
@@ -90,15 +93,21 @@ class _Schedule:
 
     def finish(self) -> None:
         with ThreadPoolExecutor(self._concurrency) as pool:
-            self._start_ready(pool)
-            while self._running:
-                for future in wait(self._running, return_when=FIRST_COMPLETED).done:
-                    self._collect(future)
+            try:
                 self._start_ready(pool)
+                while self._running:
+                    for future in wait(self._running, return_when=FIRST_COMPLETED).done:
+                        self._collect(future)
+                    self._start_ready(pool)
+            except BaseException:
+                self._run.pacer.abandon()  # after Ctrl-C, the threads must not go on to their next writes
+                raise
         if self._failures:
             raise self._report()
 
     def _start_ready(self, pool: ThreadPoolExecutor) -> None:
+        if any(node.halts for node in self._failures):
+            return
         for node in list(self._waiting):
             if self._done.issuperset(node.after) and not node.plan.steps:
                 self._waiting.remove(node)
@@ -111,7 +120,8 @@ class _Schedule:
                 self._running[pool.submit(executor.converge, node.running)] = node
 
     def _must_queue(self, node: Node) -> bool:
-        return any(node.alone or (node.turn is not None and other.turn == node.turn) for other in self._running.values())
+        rivals = [other for other in self._running.values() if node.alone or (node.turn is not None and other.turn == node.turn)]
+        return len(rivals) >= node.seats
 
     def _has_rival(self, node: Node) -> bool:
         return node.turn is not None and any(other is not node and other.turn == node.turn and other.plan.steps for other in self._waiting)
@@ -126,7 +136,7 @@ class _Schedule:
 
     def _report(self) -> Failure:
         message = as_one_message([f"{node.resource.label}: {explain(error)}" for node, error in self._failures.items()])
-        if skipped := [node.resource.label for node in self._waiting if node.plan.steps]:
+        if skipped := dict.fromkeys(node.resource.label for node in self._waiting if node.plan.steps and not node.halts):
             message += f" Not started because of this: {', '.join(skipped)}."
         return Failure(message, code=getattr(next(iter(self._failures.values())), "code", None))
 

@@ -47,6 +47,11 @@ class Pacer:
         self._started = self.clock.now()
         self._next_poll = self._started
         self._lock = threading.Lock()
+        self._is_abandoned = False
+
+    def abandon(self) -> None:
+        """End every wait and retry at its next attempt."""
+        self._is_abandoned = True
 
     @property
     def expired(self) -> bool:
@@ -66,6 +71,8 @@ class Pacer:
         started = since = self.clock.now()
         previous: type[Setback] | None = None
         while True:
+            if self._is_abandoned:
+                raise Timeout("The task was interrupted.")
             try:
                 return attempt()
             except despite as setback:

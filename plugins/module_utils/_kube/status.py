@@ -29,7 +29,7 @@ def version(client: KubeClient) -> str | None:
 
 
 def nodes(client: KubeClient) -> list[Json]:
-    found = [_node(node) for node in client.items(NODES)]
+    found = [summarise_node(node) for node in client.items(NODES)]
     if not found and client.get(NODES, limit=1) is None:
         raise misconfigured(f"{client.host} knows no {NODES}. Check that it is a Kubernetes API.")
     return found
@@ -68,7 +68,7 @@ def _condition(item: Json, kind: str) -> Json:
     return next((condition for condition in dig(item, "status.conditions") or () if condition["type"] == kind), {})
 
 
-def _node(node: Json) -> Json:
+def summarise_node(node: Json) -> Json:
     condition = _condition(node, "Ready")
     ready = condition.get("status") == "True"
     return {

@@ -10,10 +10,11 @@ from .contents import describe_contents
 from .foundations import supply_network, supply_roles
 from .lists import find_purged
 from .order import Graph
+from .raised_version import converge_by_route, needs_route
 from .spec import Spec
 
 
-def provision(run: Run, site: Site, spec: Spec) -> Json:
+def provision(run: Run, site: Site, spec: Spec, options: Json) -> Json:
     network = supply_network(site, spec)
     supply_roles(site, spec)
     spec.cluster.announce()
@@ -26,7 +27,11 @@ def provision(run: Run, site: Site, spec: Spec) -> Json:
     below = [Node(network)] if network else []
     cluster.after = [*below, *graph.roles(spec.cluster.role_names())]
     above = [Node(spec.kubeconfig, after=[cluster])] if spec.kubeconfig else []
-    converge(run, [*below, *graph.nodes, *above], concurrency=spec.options.get("concurrency", DEFAULT_CONCURRENCY))
+    nodes, concurrency = [*below, *graph.nodes, *above], spec.options.get("concurrency", DEFAULT_CONCURRENCY)
+    if needs_route(run, site, spec):
+        converge_by_route(run, spec, options, cluster, nodes, concurrency=concurrency)
+    else:
+        converge(run, nodes, concurrency=concurrency)
     result = {"cluster": spec.cluster.result(cluster.have), **describe_contents(spec.contents, graph)}
     if network:
         result["network"] = network.result(below[0].have)

@@ -16,6 +16,7 @@ from .._resources.kubeconfig import OPTIONS as KUBECONFIG
 from .._resources.kubeconfig import Kubeconfig
 from .._resources.network import OPTIONS as NETWORK
 from .._resources.site import Site
+from .._upgrade.request import CHOICES, read_request
 from . import lists
 
 T = TypeVar("T")
@@ -28,6 +29,7 @@ SPEC: Options = {
     **lists.OPTIONS,
     "state": text(),
     "kubernetes": raw(),
+    "upgrade": section(**CHOICES),
     "network": section(**NETWORK),
     "kubeconfig": section(**KUBECONFIG),
 }
@@ -59,6 +61,7 @@ def read_spec(site: Site, task: Json) -> Spec:
     cluster = attempt(lambda: Cluster(site, {key: value for key, value in options.items() if key in SETTINGS}))
     contents = lists.read_contents(site, options, problems)
     access = attempt(lambda: kubeconfig_of(site, task, options["kubeconfig"])) if "kubeconfig" in options else None
+    attempt(lambda: read_request({**options.get("upgrade", {}), "patch_only": True}))
     if problems or cluster is None:
         raise Refusal(problems)
     return Spec(options, cluster, contents, access)

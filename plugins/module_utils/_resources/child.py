@@ -99,7 +99,8 @@ class Child:
     def observe(self) -> Seen:
         cluster = self.site.settled()
         usable = cluster is not None and cluster["status"] not in STARTING
-        seen = Seen(cluster=self.site.view(), live=self.find(cluster) if cluster and usable else None, want=dict(self.want))
+        live = self.site.foreseen(self.label, self.find(cluster)) if cluster and usable else None
+        seen = Seen(cluster=self.site.view(), live=live, want=dict(self.want))
         if self.present:
             self.site.require(self.create_operation, self.fields, self.want)
             for option in self.roles:

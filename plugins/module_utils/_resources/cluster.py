@@ -46,7 +46,7 @@ class Cluster:
 
     def observe(self) -> Seen:
         self.site.require("CreateCluster", FIELDS, self.want)
-        live, self._has_looked = self.site.live(fresh=self._has_looked), True
+        live, self._has_looked = self.site.foreseen(self.label, self.site.live(fresh=self._has_looked)), True
         seen = Seen(cluster=live, live=live, want=copy.deepcopy(self.want))
         if dig(seen.want, "auto_mode.node_role_arn") and not (live and live_value(live, "auto_mode.node_pools")):
             seen.want["auto_mode"].setdefault("node_pools", BUILT_IN_POOLS)

@@ -38,7 +38,7 @@ def read_cluster(site: Site, findings: Findings) -> tuple[Json | None, str | Non
     state = _STATES.get(cluster["status"], cluster["status"].lower())
     if state not in _SERVING:
         findings.issue(label, cluster["status"], f"Cluster {site.name} is {cluster['status']}.")
-    _note_eks_issues(label, cluster, findings)
+    note_eks_issues(label, cluster, findings)
     return cluster, state
 
 
@@ -60,13 +60,13 @@ def _check_child(site: Site, kind: Kind, findings: Findings, name: str) -> None:
     live = findings.from_aws(label, lambda: kind.find(site.aws, site.name, name))
     if live is None:
         return
-    _note_eks_issues(label, live, findings)
+    note_eks_issues(label, live, findings)
     status = live["status"]
     if status.endswith("FAILED") or (status == "DEGRADED" and not dig(live, "health.issues")):
         findings.issue(label, status, f"The {kind.title} {name} is {status}.")
 
 
-def _note_eks_issues(label: str, live: Json, findings: Findings) -> None:
+def note_eks_issues(label: str, live: Json, findings: Findings) -> None:
     for issue in dig(live, "health.issues") or ():
         ids = f" ({', '.join(issue['resourceIds'])})" if issue.get("resourceIds") else ""
         findings.issue(label, issue.get("code") or "Unknown", f"{issue.get('message') or 'EKS gave no message.'}{ids}")

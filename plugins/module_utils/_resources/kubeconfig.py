@@ -129,7 +129,8 @@ class Kubeconfig:
         config = read_config(location.path) if self.writes else result["kubeconfig"]
         sheets = [(sheet, location.path.parent) for sheet in (config, *location.neighbours)]
         route = from_sheets(sheets, name, str(location.path) if self.writes else "the returned kubeconfig")
-        prove(self.site.aws, cluster, route, entries(config, "context").get(name, {}).get("namespace") or "default")
+        with run.progress.waiting(self.label, "verify access to the cluster"):
+            prove(self.site.aws, cluster, route, entries(config, "context").get(name, {}).get("namespace") or "default")
         return {**result, "verified": True}
 
     def _live(self) -> Json | None:

@@ -117,7 +117,7 @@ class _NodeCheck:
     def wait(self, run: Run, options: Json) -> list[str]:
         site = self._resource.site
         try:
-            with connect(site.aws, site.live(), options) as client:
+            with connect(site.aws, site.live(), options) as client, run.progress.waiting(self._resource.label, "see the labels on the nodes"):
                 return run.pacer.persist(lambda: self._check(client), despite=Setback, minutes=VERIFY_MINUTES)
         except Failure as failure:
             raise Failure(f"EKS has the labels of {self._resource.title}, but its nodes could not be verified. {failure}", code=failure.code) from failure

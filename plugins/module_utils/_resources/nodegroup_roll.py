@@ -96,11 +96,14 @@ def roll_step(live: Json, *, version: str | None = None, release: str | None = N
         Change("launch_template.version", dig(live, "launchTemplate.version"), template),
     )
     changes = tuple(change for change in candidates if change.after not in (None, change.before))
+    # After an earlier roll of the same run, the release that this one starts from is not known in advance.
+    is_new_minor = version not in (None, live["version"])
+    named = in_words(change for change in changes if not (is_new_minor and change.option == "release_version"))
     launch_template = {"id": live["launchTemplate"]["id"], "version": template} if template else None
     request = {"version": version, "releaseVersion": release, "launchTemplate": launch_template, "force": force}
     return Step(
         action="upgrade",
-        summary=f"replace the nodes of {name}, changing {in_words(changes)}",
+        summary=f"replace the nodes of {name}, changing {named}" + (f", at release {release}" if is_new_minor and release else ""),
         write=eks("UpdateNodegroupVersion", **NODEGROUP.address(cluster, name), **{key: value for key, value in request.items() if value}),
         wait=NODEGROUP.update_ends(cluster, name),
         queue=NODEGROUP.updates(cluster, name),

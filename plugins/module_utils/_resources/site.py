@@ -32,6 +32,8 @@ class Site:
         self.assumed: Json = {}
         # The roles that this task makes, by name, with their paths.
         self.expected_roles: dict[str, str] = {}
+        # By label, the fields that an upgrade changes before a resource gets its turn. Set only while the task is first planned.
+        self.ahead: dict[str, Json] = {}
 
     @property
     def ownership(self) -> Ownership:
@@ -55,6 +57,9 @@ class Site:
         if self.expected is not None:
             return overlay(live or self.assumed, {**self.expected, "status": "ACTIVE"})
         return live
+
+    def foreseen(self, label: str, live: Json | None) -> Json | None:
+        return overlay(live, self.ahead[label]) if live and label in self.ahead and live["status"] != "DELETING" else live
 
     def role_arn(self, role: str, missing: list[str]) -> str:
         """The ARN of a role given by name or ARN. One that does not exist is noted in `missing`."""

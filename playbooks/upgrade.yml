@@ -1,0 +1,33 @@
+---
+- name: Upgrade an EKS cluster with its node groups and add-ons
+  hosts: "{{ eks_hosts | default('localhost', true) }}"
+  serial: "{{ eks_serial | default(1, true) }}"
+  max_fail_percentage: 0
+  gather_facts: false
+  connection: local
+  vars:
+    ansible_python_interpreter: "{{ ansible_playbook_python }}"
+    # Unlike the default filter, this does not hide a variable that refers to an undefined one.
+    __eks_given: "{{ query('ansible.builtin.varnames', '^eks_') }}"
+  roles:
+    - role: converge.eks.upgrade
+      vars:
+        upgrade_spec: "{{ eks_spec if 'eks_spec' in __eks_given else '' }}"
+        upgrade_cluster_name: "{{ eks_cluster_name if 'eks_cluster_name' in __eks_given else '' }}"
+        upgrade_region: "{{ eks_region if 'eks_region' in __eks_given else '' }}"
+        upgrade_aws: "{{ eks_aws if 'eks_aws' in __eks_given else '' }}"
+        upgrade_kubernetes: "{{ eks_kubernetes if 'eks_kubernetes' in __eks_given else '' }}"
+        upgrade_account_id: "{{ eks_account_id if 'eks_account_id' in __eks_given else '' }}"
+        upgrade_wait_timeout: "{{ eks_wait_timeout if 'eks_wait_timeout' in __eks_given else '' }}"
+        upgrade_version: "{{ eks_version if 'eks_version' in __eks_given else '' }}"
+        upgrade_patch_only: "{{ eks_patch_only if 'eks_patch_only' in __eks_given else '' }}"
+        upgrade_addon_versions: "{{ eks_addon_versions if 'eks_addon_versions' in __eks_given else '' }}"
+        upgrade_resolve_conflicts: "{{ eks_resolve_conflicts if 'eks_resolve_conflicts' in __eks_given else '' }}"
+        upgrade_parallelism: "{{ eks_parallelism if 'eks_parallelism' in __eks_given else '' }}"
+        upgrade_canary: "{{ eks_canary if 'eks_canary' in __eks_given else '' }}"
+        upgrade_force_eviction: "{{ eks_force_eviction if 'eks_force_eviction' in __eks_given else '' }}"
+        upgrade_skip_intermediate_rolls: "{{ eks_skip_intermediate_rolls if 'eks_skip_intermediate_rolls' in __eks_given else '' }}"
+        upgrade_launch_template_versions: "{{ eks_launch_template_versions if 'eks_launch_template_versions' in __eks_given else '' }}"
+        upgrade_waive_insights: "{{ eks_waive_insights if 'eks_waive_insights' in __eks_given else '' }}"
+        upgrade_force: "{{ eks_force if 'eks_force' in __eks_given else '' }}"
+        upgrade_allow_unhealthy: "{{ eks_allow_unhealthy if 'eks_allow_unhealthy' in __eks_given else '' }}"

@@ -1,0 +1,60 @@
+# Copyright (c) the converge.eks contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options:
+  version:
+    description:
+      - The target. A minor such as V(1.34), V(next) or V(latest). It is needed unless O(patch_only=true).
+      - While an upgrade is unfinished, V(next) means that upgrade's target.
+    type: str
+  patch_only:
+    description: Stay on the present minor. Node groups go to the newest AMI release of their own minor, and add-ons as O(addon_versions) says.
+    type: bool
+  addon_versions:
+    description:
+      - V(default) or V(latest) for all add-ons, or a mapping from an add-on's name to one of these or to an exact version. The others take V(default).
+      - An exact version applies at the last hop. No add-on ever goes down.
+    type: raw
+  resolve_conflicts:
+    description: What an add-on update does about changes that were made in the cluster. If omitted, V(PRESERVE).
+    type: str
+    choices: [NONE, OVERWRITE, PRESERVE]
+  parallelism:
+    description: How many node groups roll at the same time. If omitted, one.
+    type: int
+  canary:
+    description: A node group that rolls first and alone. The others follow once the cluster is healthy.
+    type: str
+  force_eviction:
+    description: Replace a node even if a disruption budget keeps its pods from being evicted.
+    type: bool
+  skip_intermediate_rolls:
+    description:
+      - Roll node groups only at the last hop, and wherever they would fall more than three minors behind.
+      - If EKS refuses to move a group by several minors at once, it goes one at a time.
+    type: bool
+  launch_template_versions:
+    description:
+      - For node groups with a custom AMI. A mapping from a group's name to the launch template version for the target, or to a mapping from each minor
+        on the route to its version.
+      - A version is a number, V($Latest) or V($Default).
+    type: raw
+  waive_insights:
+    description: The names or ids of upgrade insights whose ERROR does not block.
+    type: list
+    elements: str
+  force:
+    description: Waive all upgrade insights. It lifts no other blocker.
+    type: bool
+  allow_unhealthy:
+    description:
+      - Resources whose ill health neither blocks the upgrade nor fails a health gate, such as V(addon/coredns), V(node/*) or
+        V(disruption_budget/shop/api). V(*) stands for any text.
+    type: list
+    elements: str
+"""

@@ -1,0 +1,31 @@
+"""Take a cluster, with its node groups and add-ons, to a version."""
+
+from __future__ import annotations
+
+from .._engine.compare import dig
+from .._engine.graph import carry_out, survey
+from .._engine.run import Run
+from .._engine.steps import Json
+from .._input.options import validated
+from .._resources.site import Site
+from .._upgrade.journey import Journey
+from .._upgrade.preflight import assess
+from .._upgrade.report import describe_situation, verdict
+from .._upgrade.request import CHOICES, Request, read_request
+
+
+def request_of(options: Json) -> Request:
+    """The task's own choices, over those in a spec's `upgrade` section."""
+    section = dig(options, "spec.upgrade")
+    return read_request({**(validated(CHOICES, section, "upgrade") if isinstance(section, dict) else {}), **options})
+
+
+def upgrade(run: Run, site: Site, request: Request, options: Json) -> Json:
+    run.wait = True  # each step depends on the one before
+    situation = assess(site, request, options)
+    journey = Journey(situation, run.journal, options)
+    survey(run, journey.nodes)
+    run.admit([verdict(situation), *(node.plan for node in journey.nodes)])
+    with journey.telling_where_it_stands():
+        carry_out(run, journey.nodes, concurrency=request.parallelism + 1)
+    return describe_situation(situation)

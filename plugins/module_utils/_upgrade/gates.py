@@ -1,0 +1,107 @@
+"""The checks between an upgrade's moves. Each is a step that waits, and fails the run if its check does not pass."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .._aws.insights import insight_status
+from .._aws.session import Aws
+from .._engine.errors import Failure, Pending, Refusal, Setback
+from .._engine.journal import Journal
+from .._engine.steps import Json, Plan, Step
+from .._resources.health import describe_issues, health_warnings, read_health
+from .insights import ABOUT_ADDONS, ABOUT_SKEW, judge_insight, read_insights
+from .situation import Situation
+
+HEALTH_SECONDS = 900
+REFRESH_SECONDS = 600
+
+
+class _Gate:
+    def __init__(self, situation: Situation, journal: Journal) -> None:
+        self.label = situation.label
+        self._situation = situation
+        self._journal = journal
+        self._has_passed = False
+
+    def observe(self) -> bool:
+        return self._has_passed
+
+    def update_id(self, reply: Json) -> None:
+        return None
+
+
+class HealthGate(_Gate):
+    def __init__(self, situation: Situation, journal: Journal, options: Json, occasion: str) -> None:
+        super().__init__(situation, journal)
+        self._options = options
+        self._occasion = occasion
+
+    def plan(self, have: bool) -> Plan:
+        return Plan(steps=[] if have else [Step(action="wait", summary=f"see the cluster healthy {self._occasion}", wait=self)])
+
+    def check(self, gateway: Aws, reply: Json) -> None:
+        report = read_health(self._situation.site, self._options, workloads=False)
+        if self._situation.kubernetes_checked:  # otherwise the user has been told
+            self._journal.warn(health_warnings(report))
+        if issues := [issue for issue in report["issues"] if not self._situation.request.tolerates(issue["resource"])]:
+            raise Setback(f"{describe_issues(issues)}. Mend that, or name it in allow_unhealthy.", code="Unhealthy", patience=HEALTH_SECONDS)
+        self._has_passed = True
+
+
+def _refresh_status(aws: Aws, cluster: str) -> str:
+    return str(aws.find("eks", "DescribeInsightsRefresh", clusterName=cluster).get("status", "unknown to EKS"))
+
+
+@dataclass(frozen=True)
+class _Refresh:
+    cluster: str
+
+    def problems(self, gateway: Aws) -> list[str]:
+        return []
+
+    def send(self, gateway: Aws, token: str) -> Json:
+        """A refusal is no reason to stop: one may be running already, and insights that are hours old still tell something."""
+        try:
+            if _refresh_status(gateway, self.cluster) != "IN_PROGRESS":
+                gateway.call("eks", "StartInsightsRefresh", {"clusterName": self.cluster})
+        except Setback:
+            raise
+        except Failure as failure:
+            if failure.code != "InvalidRequestException":
+                return {"problem": str(failure)}
+        return {}
+
+
+class InsightGate(_Gate):
+    """EKS itself may not hold an upgrade back for its insights, and only looks once a day."""
+
+    def __init__(self, situation: Situation, journal: Journal, minor: str) -> None:
+        super().__init__(situation, journal)
+        self._minor = minor
+        self._deadline: float | None = None
+        # Where EKS does hold it back, it must be told about the exception.
+        self.overrules_eks = situation.request.force
+
+    def plan(self, have: bool) -> Plan:
+        step = Step(action="check", summary=f"refresh and check the insights for {self._minor}", write=_Refresh(self._situation.site.name), wait=self)
+        return Plan(steps=[] if have else [step])
+
+    def check(self, gateway: Aws, reply: Json) -> None:
+        problem = reply.get("problem") or self._await_refresh(gateway)
+        if problem:
+            self._journal.warn([f"The insights could not be refreshed, so they may be a day old. {problem}"])
+        insights = read_insights(self._situation.site, [self._minor])
+        findings = [judge_insight(insight, self._situation.request, cleared_later=(ABOUT_ADDONS, ABOUT_SKEW) if problem else ()) for insight in insights]
+        if blockers := [finding.text for finding in findings if finding.blocks]:
+            raise Refusal(blockers)
+        self._journal.warn(finding.text for finding in findings)
+        self.overrules_eks |= any(insight_status(insight) == "ERROR" and self._situation.request.waives(insight) for insight in insights)
+        self._has_passed = True
+
+    def _await_refresh(self, aws: Aws) -> str | None:
+        self._deadline = self._deadline or aws.pacer.clock.now() + REFRESH_SECONDS
+        status = _refresh_status(aws, self._situation.site.name)
+        if status == "IN_PROGRESS" and aws.pacer.clock.now() < self._deadline:
+            raise Pending("the refresh is IN_PROGRESS")
+        return None if status == "COMPLETED" else f"The refresh is {status}."

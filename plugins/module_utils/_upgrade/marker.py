@@ -1,0 +1,77 @@
+"""The cluster tag that marks an upgrade as under way, so that the next run finishes its add-ons too."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from .._aws.tags import OUR_PREFIX, plan_eks_tags
+from .._aws.updates import eks
+from .._engine.compare import dig
+from .._engine.errors import Refusal
+from .._engine.steps import Change, Json, Plan, Step
+from .._resources.child import absent_cluster
+from .._resources.site import Site
+
+# Stored format: the value is "FROM:TO", as in "1.31:1.34".
+UPGRADE_TAG = f"{OUR_PREFIX}upgrade"
+
+
+@dataclass(frozen=True)
+class Marker:
+    origin: str
+    target: str
+
+    def __str__(self) -> str:
+        return f"{self.origin}:{self.target}"
+
+
+def read_marker(cluster: Json) -> Marker | None:
+    found = re.fullmatch(r"(1\.\d+):(1\.\d+)", (cluster.get("tags") or {}).get(UPGRADE_TAG, ""))
+    return Marker(*found.groups()) if found else None
+
+
+class _Tagging:
+    def __init__(self, site: Site, foreseen: Json) -> None:
+        self.label = f"cluster/{site.name}"
+        self._site = site
+        self._foreseen: Json | None = foreseen
+
+    def observe(self) -> Json:
+        cluster, self._foreseen = self._foreseen or self._look(), None
+        return cluster
+
+    def _look(self) -> Json:
+        if cluster := self._site.live(fresh=True):
+            return cluster
+        raise Refusal([absent_cluster(self._site.name)])
+
+
+class Marking(_Tagging):
+    def __init__(self, site: Site, foreseen: Json, marker: Marker) -> None:
+        super().__init__(site, foreseen)
+        self._marker = marker
+
+    def plan(self, have: Json) -> Plan:
+        plan = plan_eks_tags({"tags": {UPGRADE_TAG: str(self._marker)}}, have.get("tags"), have["arn"])
+        if plan.refusals:
+            return Plan(refusals=[f"An upgrade needs one free tag on the cluster, for {UPGRADE_TAG}. {reason}" for reason in plan.refusals])
+        return Plan(steps=[replace(step, summary=f"mark the upgrade to {self._marker.target} as under way", changes=()) for step in plan.steps])
+
+
+class Unmarking(_Tagging):
+    def __init__(self, site: Site, foreseen: Json, stragglers: Callable[[], list[str]]) -> None:
+        super().__init__(site, foreseen)
+        self._stragglers = stragglers
+
+    def _look(self) -> Json:
+        if behind := self._stragglers():
+            raise Refusal([f"These were added or changed during the upgrade, and are behind: {', '.join(behind)}."])
+        return super()._look()
+
+    def plan(self, have: Json) -> Plan:
+        if UPGRADE_TAG not in (dig(have, "tags") or {}):
+            return Plan()
+        write = eks("UntagResource", resourceArn=have["arn"], tagKeys=[UPGRADE_TAG])
+        return Plan(steps=[Step(action="untag", summary="mark the upgrade as finished", write=write, changes=(Change("upgrade", "due", "finished"),))])

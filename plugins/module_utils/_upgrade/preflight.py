@@ -1,0 +1,139 @@
+"""All blockers and warnings for a whole route, found before the first write."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from .._aws.catalogue import LAST_AL2_MINOR, addon_configuration, cluster_versions, is_al2, support_status
+from .._aws.ec2 import find_subnets
+from .._engine.compare import dig
+from .._engine.graph import in_parallel
+from .._engine.steps import Json, Plan
+from .._input.versions import minor_number
+from .._resources.addon_configuration import check_against_schema, live_configuration
+from .._resources.health_aws import check_contents, note_eks_issues
+from .._resources.health_findings import Findings
+from .._resources.site import Site
+from .finding import Finding, warning
+from .insights import ABOUT_ADDONS, ABOUT_SKEW, judge_insight, read_insights
+from .request import Request
+from .route import ADDON, NODEGROUP, Move
+from .situation import Situation, read_situation, staying
+from .workloads import check_workloads
+
+# What EKS may need for the control plane's new network interfaces.
+FREE_ADDRESSES = 5
+
+
+def assess(site: Site, request: Request, options: Json) -> Situation:
+    """`options` holds the Kubernetes connection options."""
+    situation = read_situation(site, request)
+    route, target = situation.route, situation.target
+    situation.findings += [problem for images in situation.images.values() for problem in images.problems]
+    if request.patch_only:
+        situation.findings += [finding for images in situation.images.values() for finding in images.patch_findings()]
+    if target is None or not route.hops:
+        return situation
+    situation.findings += [problem.unless(request.patch_only and problem.resource.startswith(NODEGROUP)) for problem in route.problems]
+    checks = (_unknown_names, _support, _images, _health, _configurations, _addresses, _insights)
+    situation.findings += [finding for found in in_parallel(lambda check: list(check(situation, target)), checks) for finding in found]
+    check_workloads(situation, options, target)
+    return situation
+
+
+def _moves(situation: Situation, kind: str, name: str) -> list[Move]:
+    return [move for move in situation.route.moves if (move.kind, move.name) == (kind, name)]
+
+
+def _new_minors(situation: Situation) -> list[str]:
+    return [hop.end for hop in situation.route.hops if hop.control_plane]
+
+
+def _unknown_names(situation: Situation, target: str) -> Iterator[Finding]:
+    """A canary that does not exist would protect nothing. The other names may be meant for another cluster of a fleet."""
+    request, groups = situation.request, staying(situation.groups)
+    if request.canary and request.canary not in groups:
+        message = f'The canary "{request.canary}" is no node group of cluster {situation.site.name}.'
+        yield Finding("CanaryNotFound", situation.label, message, f"Its groups are: {', '.join(groups) or 'none'}.")
+    for option, names, known in (
+        ("addon_versions", request.addon_goals, {**situation.addons, **request.addons}),
+        ("launch_template_versions", request.templates, groups),
+    ):
+        if unknown := sorted(set(names) - set(known)):
+            yield warning("NameNotFound", situation.label, f"{option} names {', '.join(unknown)}, which the cluster does not have.", "Check the spelling.")
+
+
+def _support(situation: Situation, target: str) -> Iterator[Finding]:
+    if _new_minors(situation) and support_status(entry := cluster_versions(situation.site.aws)[target]) == "EXTENDED_SUPPORT":
+        until = f" until {entry['endOfExtendedSupportDate']:%Y-%m-%d}" if entry.get("endOfExtendedSupportDate") else ""
+        message = f"Version {target} is in extended support{until}, which costs extra."
+        yield warning("TargetInExtendedSupport", situation.label, message, "Choose a newer target, or upgrade again soon.")
+
+
+def _images(situation: Situation, target: str) -> Iterator[Finding]:
+    for name, images in situation.images.items():
+        live, minors = situation.groups[name], [move.end for move in _moves(situation, NODEGROUP, name)]
+        if not situation.request.patch_only:
+            yield from images.findings(minors)
+        if is_al2(live.get("amiType")) and minor_number(target) > minor_number(LAST_AL2_MINOR):
+            yield Finding(
+                "AmazonLinux2",
+                f"nodegroup/{name}",
+                f"Node group {name} runs Amazon Linux 2, which ends at {LAST_AL2_MINOR}, so it cannot follow to {target}.",
+                "Replace it with an AL2023 or Bottlerocket group first; in a spec, rename it, set its ami_type and purge nodegroups.",
+            ).unless(all(minor_number(minor) <= minor_number(LAST_AL2_MINOR) for minor in minors))
+
+
+def _health(situation: Situation, target: str) -> Iterator[Finding]:
+    """On a resumed upgrade the trouble may be the very step that is to be repeated, so the gates decide."""
+    found = Findings()
+    note_eks_issues(situation.label, situation.cluster, found)
+    check_contents(situation.site, situation.cluster, found, access_entries=False)
+    for issue in sorted(found.issues, key=lambda issue: issue["resource"]):
+        resource = issue["resource"]
+        kind, _slash, name = resource.partition("/")
+        message = f"{resource} is unhealthy: {issue['code']}: {issue['message'].rstrip('.')}."
+        if issue["code"] in ("CREATE_FAILED", "DELETE_FAILED") and _moves(situation, kind, name):
+            yield Finding("Unhealthy", resource, message, "EKS cannot update it. Remove it, or repair an add-on with eks_addon.")
+        else:
+            remedy = f'Mend it, or add "{resource}" to allow_unhealthy.'
+            yield Finding("Unhealthy", resource, message, remedy).unless(situation.is_resumed or situation.request.tolerates(resource))
+
+
+def _configurations(situation: Situation, target: str) -> Iterator[Finding]:
+    def check(name: str, version: str, configuration: Json) -> Plan:
+        schema = addon_configuration(situation.site.aws, name, version).get("configurationSchema") if configuration else None
+        return check_against_schema(configuration, schema, f"add-on {name} {version}")
+
+    for name, live in situation.addons.items():
+        configuration, wanted = live_configuration(live.get("configurationValues")), situation.request.addons.get(name, {}).get("configuration_values")
+        for move in _moves(situation, ADDON, name):
+            verdict = check(name, move.end, configuration)
+            if verdict.refusals and wanted is not None and not check(name, move.end, wanted).refusals:
+                configuration = situation.configurations[name, move.end] = wanted
+            elif verdict.refusals:
+                remedy = "Change the configuration with eks_addon first, or give one that fits in a spec and raise the version there."
+                yield Finding("AddonConfigurationUnfit", f"addon/{name}", verdict.refusals[0], remedy)
+                break
+            yield from (warning("AddonConfigurationNotChecked", f"addon/{name}", text, "A misfit stops the run there.") for text in verdict.warnings)
+
+
+def _addresses(situation: Situation, target: str) -> Iterator[Finding]:
+    if not _new_minors(situation):
+        return
+    ids = sorted(dig(situation.site.view(), "resourcesVpcConfig.subnetIds") or ())
+    free = {subnet: found["AvailableIpAddressCount"] for subnet, found in find_subnets(situation.site.aws, ids).items()}
+    remedy = "Free some addresses, or give the cluster other subnets in the same zones with eks_cluster."
+    if gone := [subnet for subnet in ids if subnet not in free]:
+        yield Finding("SubnetNotFound", situation.label, f"The cluster's subnets {', '.join(gone)} do not exist.", "Give it others with eks_cluster.")
+    elif tight := [f"{subnet} has {free[subnet]}" for subnet in ids if free[subnet] < FREE_ADDRESSES]:
+        message = f"An upgrade needs up to {FREE_ADDRESSES} free addresses in the cluster's subnets, and {', '.join(tight)}."
+        yield Finding("TooFewAddresses", situation.label, message, remedy).unless(sum(free.values()) >= FREE_ADDRESSES)
+
+
+def _insights(situation: Situation, target: str) -> Iterator[Finding]:
+    # The route checks the add-ons against the catalogue itself, whereas an insight can be a day old.
+    levels = situation.is_resumed or any(hop.level or hop.lift for hop in situation.route.hops)
+    cleared_later = (ABOUT_ADDONS, ABOUT_SKEW) if levels else (ABOUT_ADDONS,)
+    for insight in read_insights(situation.site, _new_minors(situation)):
+        yield judge_insight(insight, situation.request, cleared_later=cleared_later)
