@@ -1,6 +1,6 @@
 import pytest
 from ansible_collections.converge.eks.plugins.module_utils._aws.session import Aws
-from ansible_collections.converge.eks.plugins.module_utils._resources import capability
+from ansible_collections.converge.eks.plugins.module_utils._resources import capability, capability_fields
 from ansible_collections.converge.eks.plugins.module_utils._resources.site import Site
 
 from tests.lives.eks_capability import IDC, SERVICE, argo, holds
@@ -29,7 +29,7 @@ def plan_against(options, **reported):
 
 
 def test_fields_match_the_model():
-    matches_model(capability, "Capability", "capabilityName", "CreateCapability", "UpdateCapability")
+    matches_model(capability_fields, "Capability", "capabilityName", "CreateCapability", "UpdateCapability")
 
 
 def test_it_previews_without_a_cluster(run, box):

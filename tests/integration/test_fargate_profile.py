@@ -45,6 +45,7 @@ def test_a_subnet_without_a_table_follows_the_main_one(run, box, given, make_clu
     ec2, in_vpc = box.client("ec2"), {"Name": "vpc-id", "Values": [given.vpc_id]}
     main = ec2.describe_route_tables(Filters=[in_vpc, {"Name": "association.main", "Values": ["true"]}])["RouteTables"][0]
     gateway = ec2.describe_internet_gateways()["InternetGateways"][0]
+    ec2.delete_route(RouteTableId=main["RouteTableId"], DestinationCidrBlock="0.0.0.0/0")
     ec2.create_route(RouteTableId=main["RouteTableId"], DestinationCidrBlock="0.0.0.0/0", GatewayId=gateway["InternetGatewayId"])
     refuses(run, box, MODULE, BATCH, "has no private subnet")
 

@@ -38,6 +38,7 @@ def test_three_minors_in_one_run(run, box, given, shop):
 def test_the_order_of_a_hop(run, box, shop):
     result = run("eks_upgrade", **SHOP, version="next", canary="b")
     assert [(step["resource"], step["action"]) for step in result["steps"]] == [
+        ("cluster/shop", "wait"),
         ("cluster/shop", "tag"),
         ("addon/coredns", "update"),
         ("cluster/shop", "wait"),
@@ -85,6 +86,32 @@ def test_next_finishes_the_upgrade_that_is_under_way(run, box, shop):
     assert (rolls(box), standing(box)[MARKER]) == ([("a", "1.32")], "1.31:1.32")
     run("eks_upgrade", **SHOP, version="next")
     assert standing(box) == level_at("1.32")
+
+
+def test_next_does_not_adopt_a_longer_upgrade_and_a_later_insight_lets_the_hop_finish(run, box, shop):
+    box.fail_next("update_nodegroup", name="a")
+    run.fails("eks_upgrade", **SHOP, version="1.34")
+    refuses(run, box, "eks_upgrade", {**SHOP, "version": "next"}, "Give 1.34 to finish it, or 1.32")
+    box.add_insight("shop", "Removed APIs", "ERROR", "1.33")
+    assert "Removed APIs" in run.fails("eks_upgrade", **SHOP, version="1.34")["msg"]
+    assert (standing(box)["cluster"], standing(box)["b"]) == ("1.32", "1.32")
+
+
+def test_a_patch_only_run_is_repeated_after_a_failure(run, box, shop):
+    options = {**SHOP, "patch_only": True, "addon_versions": "latest"}
+    box.fail_next("update_addon", name="kube-proxy")
+    run.fails("eks_upgrade", **options)
+    run("eks_upgrade", **options)
+    assert standing(box)["kube-proxy"] == "v1.31.1-eksbuild.11"
+    box.set_health("shop", [{"code": "NodeCreationFailure"}], nodegroup="a")
+    refuses(run, box, "eks_upgrade", options, "NodeCreationFailure")
+
+
+def test_a_stale_skew_insight_blocks_if_the_nodes_cannot_be_seen(run, box, shop):
+    box.faults.add(Fault("StartInsightsRefresh", error="AccessDeniedException", status=403, times=None))
+    box.add_insight("shop", "Kubelet version skew", "ERROR", "1.32")
+    assert "Kubelet version skew" in run.fails("eks_upgrade", **SHOP, version="1.32")["msg"]
+    assert standing(box)["cluster"] == "1.31"
 
 
 def test_a_failed_addon_update_is_repeated(run, box, shop):
@@ -148,7 +175,7 @@ def test_patch_only(run, box, shop):
     box.publish_release("1.31")
     is_unchanged(run, box, "eks_upgrade", {**SHOP, "version": "1.31"})
     result = converges(run, box, "eks_upgrade", {**options, "addon_versions": {"kube-proxy": "latest"}})
-    assert [step["resource"] for step in result["steps"]] == ["nodegroup/a", "nodegroup/b", "addon/kube-proxy", "cluster/shop"]
+    assert [step["resource"] for step in result["steps"]] == ["cluster/shop", "nodegroup/a", "nodegroup/b", "addon/kube-proxy", "cluster/shop"]
     assert standing(box) == {**level_at("1.31"), "kube-proxy": "v1.31.1-eksbuild.11"}
 
 
@@ -161,6 +188,8 @@ def test_a_custom_ami_takes_a_template_version_for_each_minor(run, box, make_clu
     options = {**SHOP, "version": "1.34"}
     refuses(run, box, "eks_upgrade", {**options, "launch_template_versions": {"own": 3}}, "needs a new launch template version for 1.33.")
     refuses(run, box, "eks_upgrade", {**options, "launch_template_versions": {"own": {"1.33": 2, "1.34": 9}}}, "has no version 9")
+    run("eks_cluster", name="shop", version="1.33")
+    refuses(run, box, "eks_upgrade", {**SHOP, "version": "1.33", "launch_template_versions": {"own": "$Default"}}, "needs a new launch template version")
     converges(run, box, "eks_upgrade", {**options, "launch_template_versions": "own: {1.33: 2, 1.34: $Latest}"})
     assert standing(box) == {"cluster": "1.34", "own": "1.34"}
 

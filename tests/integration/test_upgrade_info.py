@@ -117,4 +117,5 @@ def test_a_node_that_is_not_ready_fails_the_gate(run, box, make_cluster, kube):
     make_cluster(nodegroups=["a"])
     kube().create("/api/v1/nodes", {"metadata": {"name": "lost"}})
     assert "node/lost: NodeNotReady" in run.fails("eks_upgrade", **SHOP, version="next")["msg"]
+    assert box.writes() == []
     assert run("eks_upgrade", **SHOP, version="next", allow_unhealthy="node/lost")["target_version"] == "1.34"

@@ -81,6 +81,7 @@ def _request(spec: Spec) -> Request:
             request.allow_unhealthy += [resource.label] if want.get("allow_degraded") else []
     # What the spec removes afterwards moves only as far as the control plane needs.
     for resource in spec.contents.unwanted:
+        request.allow_unhealthy.append(resource.label)
         if isinstance(resource, Nodegroup):
             request.held[resource.name] = f"1.{minor_number(target) - 1}"
         elif isinstance(resource, Addon):

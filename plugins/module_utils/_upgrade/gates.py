@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from .._aws.insights import insight_status
@@ -10,7 +11,7 @@ from .._engine.errors import Failure, Pending, Refusal, Setback
 from .._engine.journal import Journal
 from .._engine.steps import Json, Plan, Step
 from .._resources.health import describe_issues, health_warnings, read_health
-from .insights import ABOUT_ADDONS, ABOUT_SKEW, judge_insight, read_insights
+from .insights import ABOUT_ADDONS, ABOUT_SKEW, is_about, judge_insight, read_insights
 from .situation import Situation
 
 HEALTH_SECONDS = 900
@@ -32,10 +33,11 @@ class _Gate:
 
 
 class HealthGate(_Gate):
-    def __init__(self, situation: Situation, journal: Journal, options: Json, occasion: str) -> None:
+    def __init__(self, situation: Situation, journal: Journal, options: Json, occasion: str, spared: Collection[str] = ()) -> None:
         super().__init__(situation, journal)
         self._options = options
         self._occasion = occasion
+        self._spared = spared
 
     def plan(self, have: bool) -> Plan:
         return Plan(steps=[] if have else [Step(action="wait", summary=f"see the cluster healthy {self._occasion}", wait=self)])
@@ -44,7 +46,8 @@ class HealthGate(_Gate):
         report = read_health(self._situation.site, self._options, workloads=False)
         if self._situation.kubernetes_checked:  # otherwise the user has been told
             self._journal.warn(health_warnings(report))
-        if issues := [issue for issue in report["issues"] if not self._situation.request.tolerates(issue["resource"])]:
+        tolerates = self._situation.request.tolerates
+        if issues := [issue for issue in report["issues"] if issue["resource"] not in self._spared and not tolerates(issue["resource"])]:
             raise Setback(f"{describe_issues(issues)}. Mend that, or name it in allow_unhealthy.", code="Unhealthy", patience=HEALTH_SECONDS)
         self._has_passed = True
 
@@ -68,7 +71,7 @@ class _Refresh:
         except Setback:
             raise
         except Failure as failure:
-            if failure.code != "InvalidRequestException":
+            if failure.code != "InvalidRequestException" or _refresh_status(gateway, self.cluster) != "IN_PROGRESS":
                 return {"problem": str(failure)}
         return {}
 
@@ -91,13 +94,18 @@ class InsightGate(_Gate):
         problem = reply.get("problem") or self._await_refresh(gateway)
         if problem:
             self._journal.warn([f"The insights could not be refreshed, so they may be a day old. {problem}"])
-        insights = read_insights(self._situation.site, [self._minor])
-        findings = [judge_insight(insight, self._situation.request, cleared_later=(ABOUT_ADDONS, ABOUT_SKEW) if problem else ()) for insight in insights]
+        insights = read_insights(self._situation.site, self._situation.request, [self._minor])
+        findings = [judge_insight(insight, self._situation.request, excuse=self._excuse(insight) if problem else None) for insight in insights]
         if blockers := [finding.text for finding in findings if finding.blocks]:
             raise Refusal(blockers)
         self._journal.warn(finding.text for finding in findings)
         self.overrules_eks |= any(insight_status(insight) == "ERROR" and self._situation.request.waives(insight) for insight in insights)
         self._has_passed = True
+
+    def _excuse(self, stale: Json) -> str | None:
+        if is_about(stale, ABOUT_ADDONS) or (is_about(stale, ABOUT_SKEW) and self._situation.kubernetes_checked):
+            return "It is taken to be out of date, as the route has checked those versions itself."
+        return None
 
     def _await_refresh(self, aws: Aws) -> str | None:
         self._deadline = self._deadline or aws.pacer.clock.now() + REFRESH_SECONDS

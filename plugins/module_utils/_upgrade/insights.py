@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from .._aws.errors import Denied
 from .._aws.insights import describe_insight, failing_insights, insight_status
 from .._engine.steps import Json
 from .._resources.site import Site
@@ -12,18 +13,28 @@ from .request import Request
 ABOUT_ADDONS, ABOUT_SKEW = "add-on version compatibility", "version skew"
 
 
-def read_insights(site: Site, minors: list[str]) -> list[Json]:
-    return failing_insights(site.aws, site.name, "UPGRADE_READINESS", minors) if minors else []
+def read_insights(site: Site, request: Request, minors: list[str]) -> list[Json]:
+    try:
+        return failing_insights(site.aws, site.name, "UPGRADE_READINESS", minors) if minors else []
+    except Denied:
+        if not request.force:
+            raise
+        return []
 
 
-def judge_insight(insight: Json, request: Request, *, cleared_later: tuple[str, ...] = ()) -> Finding:
+def is_about(insight: Json, words: str) -> bool:
+    return words in str(insight.get("name")).lower()
+
+
+def judge_insight(insight: Json, request: Request, *, excuse: str | None = None) -> Finding:
+    """With an `excuse`, an ERROR is only a warning."""
     name, message = str(insight.get("name")), describe_insight(insight)
     label, advice = f"insight/{name}", str(insight.get("recommendation") or "").strip()
     if insight_status(insight) != "ERROR":
         return warning("InsightWarning", label, message, advice or "Look at it before you upgrade.")
     if request.waives(insight):
         return warning("InsightWaived", label, message, "It is waived.")
-    if any(words in name.lower() for words in cleared_later):
-        return warning("InsightError", label, message, "The route should clear it, and checks it again before the control plane moves.")
+    if excuse:
+        return warning("InsightError", label, message, f"{advice} {excuse}".strip())
     remedy = f'{advice} EKS looks again daily, or on "aws eks start-insights-refresh". To go on regardless, name it in waive_insights, or set force.'
     return Finding("InsightError", label, message, remedy.strip())

@@ -16,7 +16,7 @@ from .gates import HealthGate, InsightGate
 from .marker import UPGRADE_TAG, Marker, Marking, Unmarking
 from .moves import BUSY, AddonMove, ControlPlaneMove, Foreseen, IdleChild, IdleCluster, RollMove
 from .report import where_it_stands
-from .route import ADDON, Hop, Move
+from .route import ADDON, Move
 from .situation import Situation, read_contents, staying
 
 
@@ -41,17 +41,20 @@ class Journey:
 
     def _travel(self) -> None:
         situation, hops = self._situation, self._situation.route.hops
+        self._join_running_work()
+        if not situation.is_resumed:
+            self._then(HealthGate(situation, self._journal, self._options, "before the first change", situation.failed_updates))
         if not situation.request.patch_only:
             first = hops[0].start if hops[0].control_plane else f"1.{minor_number(hops[0].start) - 1}"
             origin = min(first, situation.marker.origin if situation.marker else first, key=minor_number)
             self._then(Marking(situation.site, situation.cluster, Marker(origin, hops[-1].end)))
-        self._join_running_work()
-        self._repeat_failed_updates(hops[0])
+        if situation.is_resumed:
+            self._repeat_failed_updates()
         for hop in hops:
             self._roll(hop.level)
             self._update(hop.lift)
             for move in hop.control_plane:
-                if hop is hops[0] or hop.level or hop.lift:
+                if (hop is hops[0] and situation.is_resumed) or hop.level or hop.lift:
                     self._gate(f"before the control plane moves to {hop.end}")
                 self._move_control_plane(move)
             self._roll(hop.roll)
@@ -77,11 +80,11 @@ class Journey:
             busy += [IdleChild(situation, live, kind) for live in described.values() if live["status"] in BUSY]
         self.frontier = [self._node(resource, self.frontier) for resource in busy] or self.frontier
 
-    def _repeat_failed_updates(self, hop: Hop) -> None:
-        moving = {move.name for move in (hop.lift if hop.control_plane else hop.settle)}
-        failed = {name: live["addonVersion"] for name, live in self._situation.addons.items() if live["status"] == "UPDATE_FAILED" and name not in moving}
-        if self._situation.is_resumed:
-            self._update([Move(ADDON, name, version, version) for name, version in failed.items() if not self._situation.request.tolerates(f"addon/{name}")])
+    def _repeat_failed_updates(self) -> None:
+        situation = self._situation
+        for name, live in situation.addons.items():
+            if live["status"] == "UPDATE_FAILED" and f"addon/{name}" not in situation.failed_updates and not situation.request.tolerates(f"addon/{name}"):
+                self._update([Move(ADDON, name, live["addonVersion"], live["addonVersion"])])
 
     def _gate(self, occasion: str) -> None:
         self._then(HealthGate(self._situation, self._journal, self._options, occasion))
@@ -131,4 +134,4 @@ class Journey:
         try:
             yield
         except Failure as failure:
-            raise Failure(f"{failure} {where_it_stands(self._situation.site)}", code=failure.code) from failure
+            raise Failure(f"{failure} {where_it_stands(self._situation)}", code=failure.code) from failure

@@ -11,11 +11,12 @@ from .._engine.graph import in_parallel
 from .._engine.steps import Json, Plan
 from .._input.versions import minor_number
 from .._resources.addon_configuration import check_against_schema, live_configuration
+from .._resources.addon_versions import SYMBOLIC
 from .._resources.health_aws import check_contents, note_eks_issues
 from .._resources.health_findings import Findings
 from .._resources.site import Site
 from .finding import Finding, warning
-from .insights import ABOUT_ADDONS, ABOUT_SKEW, judge_insight, read_insights
+from .insights import ABOUT_ADDONS, ABOUT_SKEW, is_about, judge_insight, read_insights
 from .request import Request
 from .route import ADDON, NODEGROUP, Move
 from .situation import Situation, read_situation, staying
@@ -33,12 +34,22 @@ def assess(site: Site, request: Request, options: Json) -> Situation:
     if request.patch_only:
         situation.findings += [finding for images in situation.images.values() for finding in images.patch_findings()]
     if target is None or not route.hops:
+        situation.findings += _without_moves(situation) if target == situation.cluster.get("version") and situation.cluster else ()
         return situation
     situation.findings += [problem.unless(request.patch_only and problem.resource.startswith(NODEGROUP)) for problem in route.problems]
     checks = (_unknown_names, _support, _images, _health, _configurations, _addresses, _insights)
     situation.findings += [finding for found in in_parallel(lambda check: list(check(situation, target)), checks) for finding in found]
     check_workloads(situation, options, target)
     return situation
+
+
+def _without_moves(situation: Situation) -> Iterator[Finding]:
+    if situation.request.patch_only:  # it has no marker, and the last run may have failed at its gate
+        yield from _health(situation, "")
+    for name, goal in situation.request.addon_goals.items():
+        if name in situation.addons and goal not in (*SYMBOLIC, situation.addons[name]["addonVersion"]):
+            message = f"Add-on {name} stays at {situation.addons[name]['addonVersion']} and does not take {goal}."
+            yield warning("AddonPinNotApplied", f"addon/{name}", message, "With no upgrade to make, use a patch-only run or eks_addon.")
 
 
 def _moves(situation: Situation, kind: str, name: str) -> list[Move]:
@@ -52,9 +63,13 @@ def _new_minors(situation: Situation) -> list[str]:
 def _unknown_names(situation: Situation, target: str) -> Iterator[Finding]:
     """A canary that does not exist would protect nothing. The other names may be meant for another cluster of a fleet."""
     request, groups = situation.request, staying(situation.groups)
+    rolled = {move.name for move in situation.route.moves if move.kind == NODEGROUP}
     if request.canary and request.canary not in groups:
         message = f'The canary "{request.canary}" is no node group of cluster {situation.site.name}.'
         yield Finding("CanaryNotFound", situation.label, message, f"Its groups are: {', '.join(groups) or 'none'}.")
+    elif request.canary and rolled and request.canary not in rolled and not situation.is_resumed:
+        message = f"The canary {request.canary} does not roll, so it shows nothing about the groups that do."
+        yield warning("CanaryDoesNotRoll", f"nodegroup/{request.canary}", message, f"Choose one of {', '.join(sorted(rolled))}.")
     for option, names, known in (
         ("addon_versions", request.addon_goals, {**situation.addons, **request.addons}),
         ("launch_template_versions", request.templates, groups),
@@ -80,7 +95,7 @@ def _images(situation: Situation, target: str) -> Iterator[Finding]:
                 "AmazonLinux2",
                 f"nodegroup/{name}",
                 f"Node group {name} runs Amazon Linux 2, which ends at {LAST_AL2_MINOR}, so it cannot follow to {target}.",
-                "Replace it with an AL2023 or Bottlerocket group first; in a spec, rename it, set its ami_type and purge nodegroups.",
+                "Replace it with an AL2023 or Bottlerocket group first, in a run of its own. In a spec: rename it, set ami_type, purge nodegroups.",
             ).unless(all(minor_number(minor) <= minor_number(LAST_AL2_MINOR) for minor in minors))
 
 
@@ -97,7 +112,8 @@ def _health(situation: Situation, target: str) -> Iterator[Finding]:
             yield Finding("Unhealthy", resource, message, "EKS cannot update it. Remove it, or repair an add-on with eks_addon.")
         else:
             remedy = f'Mend it, or add "{resource}" to allow_unhealthy.'
-            yield Finding("Unhealthy", resource, message, remedy).unless(situation.is_resumed or situation.request.tolerates(resource))
+            is_accepted = situation.is_resumed or resource in situation.failed_updates or situation.request.tolerates(resource)
+            yield Finding("Unhealthy", resource, message, remedy).unless(is_accepted)
 
 
 def _configurations(situation: Situation, target: str) -> Iterator[Finding]:
@@ -132,8 +148,13 @@ def _addresses(situation: Situation, target: str) -> Iterator[Finding]:
 
 
 def _insights(situation: Situation, target: str) -> Iterator[Finding]:
-    # The route checks the add-ons against the catalogue itself, whereas an insight can be a day old.
-    levels = situation.is_resumed or any(hop.level or hop.lift for hop in situation.route.hops)
-    cleared_later = (ABOUT_ADDONS, ABOUT_SKEW) if levels else (ABOUT_ADDONS,)
-    for insight in read_insights(situation.site, _new_minors(situation)):
-        yield judge_insight(insight, situation.request, cleared_later=cleared_later)
+    hops = situation.route.hops
+    for insight in read_insights(situation.site, situation.request, _new_minors(situation)):
+        # A resumed run finishes the present hop in any case, and its gate looks afresh.
+        is_left_to_gate = (
+            situation.is_resumed
+            or (is_about(insight, ABOUT_ADDONS) and bool(hops[0].lift or insight.get("kubernetesVersion") != hops[0].end))
+            or (is_about(insight, ABOUT_SKEW) and any(hop.level or hop.lift for hop in hops))
+        )
+        excuse = "It is checked again just before the control plane moves, and stops the run if it stands." if is_left_to_gate else None
+        yield judge_insight(insight, situation.request, excuse=excuse)

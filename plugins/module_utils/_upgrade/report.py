@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .._engine.errors import Failure
 from .._engine.steps import Json, Plan
-from .._resources.site import Site
+from .request import NEXT
 from .route import Hop
 from .situation import Situation, read_contents
 
@@ -42,8 +42,10 @@ def verdict(situation: Situation) -> Plan:
     return plan
 
 
-def where_it_stands(site: Site) -> str:
-    go_on = "Run the same command again to go on from there."
+def where_it_stands(situation: Situation) -> str:
+    site, go_on = situation.site, "Run the same command again to go on from there."
+    if situation.request.version == NEXT:
+        go_on += f" If it covers other clusters too, give version {situation.target}: next would take those that have finished further."
     try:
         cluster = site.live(fresh=True)
         groups, addons = read_contents(site)

@@ -45,6 +45,13 @@ class Situation:
     def is_resumed(self) -> bool:
         return self.marker is not None and not self.request.patch_only
 
+    @property
+    def failed_updates(self) -> set[str]:
+        """The add-ons that an update of this route should repair."""
+        failed = {f"addon/{name}" for name, live in self.addons.items() if live["status"] == "UPDATE_FAILED"}
+        first = self.route.hops[0] if self.route.hops else None
+        return failed & {f"addon/{move.name}" for move in (first.lift if first.control_plane else first.settle)} if first else set()
+
     def image(self, move: Move) -> Image:
         images = self.images[move.name]
         return (images.patch() or Image()) if move.start == move.end else images.at(move.end)
@@ -85,7 +92,10 @@ def _target(situation: Situation) -> str:
 
 def _target_findings(situation: Situation, target: str) -> Iterator[Finding]:
     here, request, label = situation.cluster["version"], situation.request, situation.label
-    if request.patch_only and target != here:
+    if request.version == NEXT and (marker := situation.marker) and target == marker.target and len(minors_after(marker.origin, target)) > 1:
+        message = f"The upgrade from {marker.origin} to {target} is unfinished, so it is unclear what next means."
+        yield Finding("TargetUnclear", label, message, f"Give {target} to finish it, or {here} to end it here.")
+    elif request.patch_only and target != here:
         yield Finding("PatchChangesMinor", label, f"A patch-only run stays on {here}, but the version asked for is {target}.", "Leave one of the two out.")
     elif request.patch_only and situation.marker:
         yield warning("UpgradeUnfinished", label, f"The upgrade to {situation.marker.target} is unfinished.", "Run it again; a patch-only run leaves it so.")
@@ -118,7 +128,7 @@ def _lay_route(situation: Situation, target: str) -> None:
     held = {name: live["version"] for name, live in groups.items()} if request.patch_only else request.held
     for name, live in groups.items():
         last_minor = min(held.get(name, target), target, key=minor_number)
-        situation.images[name] = GroupImages(aws, live, request, cluster_minor=here, last_minor=last_minor)
+        situation.images[name] = GroupImages(aws, live, request, cluster_minor=here, last_minor=last_minor, is_resumed=situation.is_resumed)
     position = Position(here, {name: images.minor for name, images in situation.images.items()}, {name: live["addonVersion"] for name, live in addons.items()})
     minors = [here, *minors_after(here, target)]
     in_parallel(lambda pair: addon_offer(aws, *pair), [(name, minor) for name in addons for minor in minors])
