@@ -12,6 +12,7 @@ from botocore.config import Config
 from sandbox import seeds
 from sandbox.calls import Call
 from sandbox.cloudformation import eksctl
+from sandbox.eks import api as eks
 from sandbox.eks import footprint, health, insights
 from sandbox.eks.state import find_cluster, usable_cluster
 from sandbox.errors import Json
@@ -20,7 +21,7 @@ from sandbox.inventory import inventory
 from sandbox.kubernetes import control_plane
 from sandbox.kubernetes.api import Kubernetes
 from sandbox.server import Server
-from sandbox.settings import ACCESS_KEY, DEFAULT_REGION, SECRET_KEY, Settings
+from sandbox.settings import ACCESS_KEY, ACCOUNT, DEFAULT_REGION, SECRET_KEY, Settings
 from sandbox.world import FAILURE_KINDS, Failure, Scope
 
 
@@ -35,7 +36,7 @@ class Sandbox:
         self._clock = self.gateway.clock
         self._clients: dict[tuple[str, str], Any] = {}
         self._clients_lock = threading.Lock()
-        self._prerequisites: dict[str, seeds.Prerequisites] = {}
+        self._prerequisites: dict[tuple[str, str], seeds.Prerequisites] = {}
         self._kubernetes: Kubernetes | None = None
         self.gateway.follow = self._follow
         # Neither a profile nor the `auto` defaults mode, which asks the instance metadata service, may come from the shell.
@@ -154,11 +155,18 @@ class Sandbox:
         with self._clock.current():
             self.gateway.world.published_releases[minor] += 1
 
-    def seed_prerequisites(self, region: str = DEFAULT_REGION) -> seeds.Prerequisites:
-        with self._scope(region) as scope:
-            if region not in self._prerequisites:
-                self._prerequisites[region] = seeds.seed_prerequisites(scope)
-            return self._prerequisites[region]
+    def seed_prerequisites(self, region: str = DEFAULT_REGION, account: str = ACCOUNT) -> seeds.Prerequisites:
+        with self._scope(region, account) as scope:
+            if (account, region) not in self._prerequisites:
+                self._prerequisites[account, region] = seeds.seed_prerequisites(scope)
+            return self._prerequisites[account, region]
+
+    def seed_cluster(self, name: str, region: str = DEFAULT_REGION, account: str = ACCOUNT, **request: Any) -> None:
+        """Start creating a bare cluster, in any account. `request` adds to CreateCluster's; `settle` finishes it."""
+        base = self.seed_prerequisites(region, account)
+        defaults = {"roleArn": base.cluster_role, "resourcesVpcConfig": {"subnetIds": base.subnets[:2]}, "accessConfig": {"authenticationMode": "API"}}
+        with self._scope(region, account) as scope:
+            eks.call(scope, "CreateCluster", {"name": name, **defaults, **request})
 
     def seed_eksctl_nodegroup(
         self, cluster: str, name: str, labels: dict[str, str] | None = None, template_format: str = "json", region: str = DEFAULT_REGION
@@ -187,9 +195,9 @@ class Sandbox:
             api.detach()
 
     @contextmanager
-    def _scope(self, region: str) -> Iterator[Scope]:
+    def _scope(self, region: str, account: str = ACCOUNT) -> Iterator[Scope]:
         with self._clock.current():
-            yield self.gateway.world.scope(region)
+            yield self.gateway.world.scope(region, account)
 
 
 def _mark_as_own(request: Any, **_: object) -> None:

@@ -68,8 +68,8 @@ class World:
         self.unpropagated: Counter[str] = Counter()  # names of IAM principals that EKS cannot see yet
         self.planned_failures: list[tuple[str, str | None, Failure]] = []
 
-    def scope(self, region: str) -> Scope:
-        return Scope(self, ACCOUNT, region, f"arn:{partition_of(region)}:iam::{ACCOUNT}:user/{USER_NAME}")
+    def scope(self, region: str, account: str = ACCOUNT) -> Scope:
+        return Scope(self, account, region, f"arn:{partition_of(region)}:iam::{account}:user/{USER_NAME}")
 
     def principal_changed(self, name: str) -> None:
         self.unpropagated[name] += 1

@@ -14,7 +14,7 @@ from tests.support.caller_policy import ALLOWED, IAM_PREFIXES, POLICY, missing_a
 from tests.support.collection import ROOT
 from tests.support.modules import REGION, writes
 
-PUBLISHED = [*sorted(f"examples/{path.name}" for path in (ROOT / "examples").glob("*.yml")), "demo/shop.yml", "README.md"]
+PUBLISHED = [*sorted(f"examples/{path.name}" for path in (ROOT / "examples").glob("*.yml") if not path.name.endswith("eks.yml")), "demo/shop.yml", "README.md"]
 REFERENCE = ROOT / "docs/spec.md"
 
 

@@ -1,0 +1,143 @@
+"""Read the clusters of many accounts and regions at once."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Callable, MutableMapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+from ...module_utils._aws.arns import Arn
+from ...module_utils._aws.errors import NotFound
+from ...module_utils._aws.session import Aws
+from ...module_utils._engine.errors import Failure
+from ...module_utils._engine.steps import Json
+from ...module_utils._engine.wait import Pacer
+from .sources import Source
+
+REGIONS_AT_ONCE = 12
+READS_PER_REGION = 8  # EKS throttles each account and region separately
+CACHE_FORMAT = 1
+
+
+@cache
+def _shared_models() -> Any:
+    from botocore.loaders import create_loader
+
+    return create_loader()
+
+
+class _Reader(Aws):
+    def _open_session(self) -> Any:
+        # Each session would parse botocore's models again, which takes longer than reading a region.
+        session = super()._open_session()
+        session.register_component("data_loader", _shared_models())
+        return session
+
+    def find(self, service: str, operation: str, /, **request: Any) -> Json:
+        """A list of clusters has no parent that could be absent, so "not found" must not pass for an empty region."""
+        return self.read(service, operation, **request)
+
+
+class Survey:
+    """What one source holds, and what of it could not be read."""
+
+    def __init__(self, source: Source, timeout: int) -> None:
+        self.source = source
+        self.clusters: list[Json] | None = None
+        self.failures: list[str] = []
+        self.cache_key = ""
+        self._timeout = timeout
+        self._account = ""
+        try:
+            self._aws = _Reader(source.connection)
+        except Failure as failure:
+            raise Failure(f"Cannot connect to {source}: {failure}") from None
+
+    @property
+    def problem(self) -> str:
+        account = f" (account {self._account})" if self._account else ""
+        more = f" {len(self.failures) - 1} more of its clusters could not be read." if len(self.failures) > 1 else ""
+        return f"Cannot read {self.source}{account}: {self.failures[0]}{more}"
+
+    def identify(self) -> None:
+        """Only AWS knows whom a profile or the environment stands for today."""
+        self._aws.pacer = Pacer(self._timeout)
+        try:
+            caller = self._aws.caller
+            endpoint = self._aws.client("eks").meta.endpoint_url
+        except Failure as failure:
+            self._note(failure, "sts:GetCallerIdentity")
+            return
+        self._account = caller.account
+        # The name of a role's session changes from run to run.
+        principal = str(caller).rpartition("/")[0] if caller.resource.startswith("assumed-role/") else str(caller)
+        self.cache_key = "converge_eks_" + hashlib.sha256(json.dumps([CACHE_FORMAT, principal, self._aws.region, endpoint]).encode()).hexdigest()[:32]
+
+    def read(self) -> None:
+        self._aws.pacer = Pacer(self._timeout)  # the time spent waiting for a turn does not count
+        try:
+            names = sorted(set(self._aws.collect("eks", "ListClusters", "clusters")))
+        except Failure as failure:
+            self._note(failure, "eks:ListClusters")
+            return
+        with ThreadPoolExecutor(READS_PER_REGION) as pool:
+            self.clusters = [cluster for cluster in pool.map(self._describe, names) if cluster]
+
+    def abandon(self) -> None:
+        self._aws.pacer.abandon()
+
+    def _describe(self, name: str) -> Json | None:
+        try:
+            return _facts(self._aws.read("eks", "DescribeCluster", name=name)["cluster"])
+        except NotFound:
+            return None  # deleted since it was listed
+        except Failure as failure:
+            self._note(failure, "eks:DescribeCluster", f"cluster {name}: ")
+            return None
+
+    def _note(self, failure: Failure, action: str, subject: str = "") -> None:
+        self.failures.append(f"{subject}{failure}" if action in str(failure) else f"{subject}{action} could not be called: {failure}")
+
+
+def _facts(cluster: Json) -> Json:
+    arn = Arn.parse(cluster["arn"])
+    return {
+        "name": cluster["name"],
+        "account": arn.account,
+        "arn": cluster["arn"],
+        "version": cluster.get("version", ""),
+        "platform_version": cluster.get("platformVersion", ""),
+        "status": cluster.get("status", ""),
+        "endpoint": cluster.get("endpoint", ""),
+        "tags": cluster.get("tags", {}),
+    }
+
+
+def discover(sources: list[Source], timeout: int, store: MutableMapping[str, Any] | None, *, refresh: bool) -> list[Survey]:
+    """`store` is Ansible's cache. It holds each region unfiltered, and as text, to which Ansible gives no meaning."""
+    surveys = [Survey(source, timeout) for source in sources]
+    _each(surveys, Survey.identify)
+    if store is not None and not refresh:
+        for survey in surveys:
+            with suppress(KeyError, TypeError, ValueError):
+                survey.clusters = None if survey.failures else json.loads(store[survey.cache_key]["clusters"])
+    unread = [survey for survey in surveys if survey.clusters is None and not survey.failures]
+    _each(unread, Survey.read)
+    if store is not None and not any(survey.failures for survey in surveys):
+        for survey in unread:
+            store[survey.cache_key] = {"clusters": json.dumps(survey.clusters)}
+    return surveys
+
+
+def _each(surveys: list[Survey], work: Callable[[Survey], None]) -> None:
+    with ThreadPoolExecutor(REGIONS_AT_ONCE) as pool:
+        try:
+            list(pool.map(work, surveys))
+        except BaseException:  # after Ctrl-C, the pool must not sit out the retries
+            for survey in surveys:
+                survey.abandon()
+            raise

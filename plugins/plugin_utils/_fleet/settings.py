@@ -1,0 +1,73 @@
+"""An inventory file, read and checked before anything is asked of AWS."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ...module_utils._engine.errors import Refusal
+from ...module_utils._engine.steps import Json
+from ...module_utils._input.options import Options, check, flag, is_option, mapping, number, raw, sections, text, unknown_key
+from .filters import FILTERS, Filters, read_filters
+from .sources import ACCOUNT, Source, read_sources
+from .templating import Render
+
+# Ansible reads these itself, but passes over much that is wrong with them.
+ANSIBLE_OPTIONS: Options = {
+    "plugin": text(),
+    "strict": flag(),
+    "compose": mapping(),
+    "groups": mapping(),
+    "keyed_groups": sections(key=text(required=True), prefix=text(), separator=text(), parent_group=text(), default_value=text(), trailing_separator=flag()),
+    "leading_separator": flag(),
+    "use_extra_vars": flag(),
+    "cache": flag(),
+    "cache_plugin": text(),
+    "cache_timeout": number(),
+    "cache_connection": text(),
+    "cache_prefix": text(),
+}
+_READING: Options = {"allow_partial": flag(default=False), "timeout": number(default=120)}
+OPTIONS: Options = {**ACCOUNT, "accounts": raw(), **{name: raw() for name in FILTERS}, **_READING, **ANSIBLE_OPTIONS}
+
+
+@dataclass(frozen=True)
+class Settings:
+    sources: list[Source]
+    filters: Filters
+    allow_partial: bool
+    timeout: int
+
+
+def read_settings(config: Mapping[str, Any], render: Render) -> Settings:
+    problems = [unknown_key(str(key), OPTIONS) for key in config if not is_option(key, OPTIONS)]
+    plain = {**_READING, **ANSIBLE_OPTIONS}
+    options, wrong = check(plain, {key: value for key, value in config.items() if key in plain}, "")
+    problems += [problem.removeprefix("The spec: ") for problem in wrong]
+    problems += _expression_problems(options)
+    if options.get("timeout", 1) <= 0:
+        problems.append("timeout must be a positive number of seconds.")
+    if problems:
+        raise Refusal(problems)
+    return Settings(read_sources(config, render), read_filters(config, render), options["allow_partial"], options["timeout"])
+
+
+def _expression_problems(options: Json) -> Iterator[str]:
+    """Without `strict`, Ansible skips an expression that can never work, and the group that it should fill stays empty."""
+    from jinja2 import Environment, TemplateSyntaxError
+
+    expressions = {f"{option}.{name}": value for option in ("compose", "groups") for name, value in options.get(option, {}).items()}
+    expressions |= {f"keyed_groups[{index}].key": group["key"] for index, group in enumerate(options.get("keyed_groups", ()))}
+    for where, expression in expressions.items():
+        if isinstance(expression, bool) and where.startswith("groups."):
+            continue
+        if not isinstance(expression, str):
+            yield f"{where} must be a Jinja expression, written as text. Put it in quotes."
+            continue
+        try:
+            # Ansible has its own rules for backslashes.
+            Environment().parse("{{ " + re.sub(r"\\[^'\"]", "", expression) + " }}")
+        except TemplateSyntaxError as error:
+            yield f"{where} is not a Jinja expression: {str(error.message).rstrip('.')}. Write it without braces around it."
