@@ -1,0 +1,25 @@
+---
+- name: Audit EKS clusters and write one report for all of them
+  hosts: "{{ eks_hosts | default('localhost', true) }}"
+  serial: "{{ eks_serial | default(1, true) }}"
+  gather_facts: false
+  connection: local
+  vars:
+    ansible_python_interpreter: "{{ ansible_playbook_python }}"
+    # Unlike the default filter, this does not hide a variable that refers to an undefined one.
+    __eks_given: "{{ query('ansible.builtin.varnames', '^eks_') }}"
+  tasks:
+    - name: Audit
+      ansible.builtin.import_role:
+        name: converge.eks.audit
+        # Validation would end the play at one host's undefined variable, before any report. The modules check the same options.
+        rolespec_validate: false
+      vars:
+        audit_spec: "{{ eks_spec if 'eks_spec' in __eks_given else '' }}"
+        audit_cluster_name: "{{ eks_cluster_name if 'eks_cluster_name' in __eks_given else '' }}"
+        audit_region: "{{ eks_region if 'eks_region' in __eks_given else '' }}"
+        audit_aws: "{{ eks_aws if 'eks_aws' in __eks_given else '' }}"
+        audit_kubernetes: "{{ eks_kubernetes if 'eks_kubernetes' in __eks_given else '' }}"
+        audit_account_id: "{{ eks_account_id if 'eks_account_id' in __eks_given else '' }}"
+        audit_report_dir: "{{ eks_report_dir if 'eks_report_dir' in __eks_given else '' }}"
+        audit_fail_on: "{{ eks_fail_on if 'eks_fail_on' in __eks_given else '' }}"

@@ -1,0 +1,126 @@
+#!/usr/bin/python
+# Copyright (c) the converge.eks contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: eks_audit_info
+short_description: Audit an EKS cluster's health, drift, versions, upgrade readiness and settings
+version_added: 0.1.0
+description:
+  - Returns findings and facts about one cluster, and writes nothing. The C(converge.eks.audit) role runs this module.
+  - A part that cannot be read is a finding, and the others are still checked. A cluster that does not exist is a finding too.
+author:
+  - converge.eks contributors (@converge)
+extends_documentation_fragment:
+  - converge.eks.connection
+  - converge.eks.attributes.info
+  - converge.eks.target
+  - converge.eks.kubernetes
+options:
+  spec:
+    description:
+      - A spec, as M(converge.eks.eks_provision) takes it. Whatever that module would write or refuse is drift, apart from the C(kubeconfig) section.
+      - It also supplies the name, the connection and the choices for the next upgrade.
+    type: raw
+  wait:
+    description: Has no effect, as an audit waits for nothing. It is accepted because a spec may hold it.
+    type: bool
+    default: true
+  wait_timeout:
+    description: The seconds after which reads that AWS throttles or drops are no longer repeated.
+    type: int
+seealso:
+  - module: converge.eks.eks_audit_report
+"""
+
+EXAMPLES = r"""
+- name: Audit a cluster
+  converge.eks.eks_audit_info:
+    cluster_name: shop
+    region: eu-west-1
+  register: audit
+
+- name: Show what is critical
+  ansible.builtin.debug:
+    msg: "{{ audit.findings | selectattr('severity', 'eq', 'critical') | list }}"
+"""
+
+RETURN = r"""
+audited:
+  description: False if the cluster could not even be looked up. RV(findings) then says why.
+  returned: success
+  type: bool
+findings:
+  description: What needs attention, worst first.
+  returned: success
+  type: list
+  elements: dict
+  contains:
+    severity:
+      description: V(critical), V(warning) or V(info).
+      type: str
+    category:
+      description: V(health), V(drift), V(support), V(upgrade), V(security) or V(outdated).
+      type: str
+    code:
+      description: The kind of finding, such as V(EndpointOpen), V(Unreadable) or one of EKS's health codes.
+      type: str
+    resource:
+      description: What it is about, such as V(nodegroup/general).
+      type: str
+    message:
+      description: What was found.
+      type: str
+    remedy:
+      description: What to do about it.
+      type: str
+cluster:
+  description: The cluster's C(name), C(region), C(account_id), C(arn), C(version), C(platform_version), C(status) and C(tags), and more. Null means not known.
+  returned: success
+  type: dict
+  contains:
+    healthy:
+      description: As in M(converge.eks.eks_health_info).
+      type: bool
+    has_spec:
+      description: Whether a spec was given.
+      type: bool
+    drifted:
+      description: Whether the cluster differs from its spec.
+      type: bool
+    support:
+      description: The version's C(status), the dates C(standard_ends) and C(extended_ends), and the cluster's C(support_type).
+      type: dict
+    upgrade:
+      description: C(target_version) (null on the newest), C(under_way), and C(ready), which is null if no blocker was found but not all could be checked.
+      type: dict
+    nodegroups:
+      description: Each has C(name) and, as far as they were read, C(status), C(version), C(ami_type), C(release_version) and C(latest_release_version).
+      type: list
+      elements: dict
+    addons:
+      description: Each has C(name) and, as far as they were read, C(status), C(version), C(default_version) and C(latest_version).
+      type: list
+      elements: dict
+"""
+
+from ..module_utils._audit.cluster import audit
+from ..module_utils._engine.steps import Json
+from ..module_utils._lifecycle.target import TARGET, check_account, lift_settings, target_site
+from ..module_utils._module import Task, run_module
+
+
+def audit_cluster(task: Task) -> Json:
+    site = target_site(task.aws, task.options)
+    check_account(task.aws, task.options)
+    return audit(site, task.options)
+
+
+def main() -> None:
+    run_module(TARGET, audit_cluster, prepare=lift_settings)
+
+
+if __name__ == "__main__":
+    main()

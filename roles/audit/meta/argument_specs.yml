@@ -1,0 +1,41 @@
+---
+argument_specs:
+  main:
+    short_description: Audit EKS clusters and write one report for all of them
+    description:
+      - Reports each host's cluster's health, drift, versions, upgrade blockers and risky settings. It writes nothing to AWS.
+      - Each host's result is registered as C(audit_result), and the fleet's as C(audit_report).
+    author: converge.eks contributors
+    options:
+      audit_spec:
+        type: raw
+        default: ""
+        description: A spec to measure drift from. It also supplies the name and the connection.
+      audit_cluster_name:
+        type: raw
+        default: ""
+        description: The name of the cluster. Refused if the spec has another.
+      audit_region:
+        type: raw
+        default: ""
+        description: The AWS region. Refused if the spec has another.
+      audit_aws:
+        type: raw
+        default: ""
+        description: Connection options, such as C(profile) or C(assume_role), as a mapping or as YAML or JSON text.
+      audit_kubernetes:
+        type: raw
+        default: ""
+        description: How to reach the Kubernetes API when not the default way, as a mapping or as YAML or JSON text.
+      audit_account_id:
+        type: raw
+        default: ""
+        description: If set, the cluster is not audited unless the credentials are for this account.
+      audit_report_dir:
+        type: raw
+        default: ""
+        description: The folder on the control node for the reports. The role needs it.
+      audit_fail_on:
+        type: raw
+        default: ""
+        description: Severities or categories, such as C(critical) or C(drift), that fail the run after the reports are written.

@@ -1,0 +1,184 @@
+"""eks_audit_info in process, and the audit playbook over a small fleet."""
+
+import json
+from datetime import UTC, datetime
+
+import pytest
+
+from sandbox import Fault
+from tests.support.upgrades import install_addons
+
+HOSTILE = "<script>alert(1)</script> {{ 7*7 }}"
+NO_KUBERNETES = ("Unreadable", "kubernetes")
+
+
+@pytest.fixture(autouse=True)
+def sends_no_write(box):
+    yield
+    assert [call for call in box.calls if call.write] == []
+
+
+@pytest.fixture
+def audit(run):
+    def audit(**options):
+        result = run("eks_audit_info", **{"cluster_name": "shop", **options})
+        assert (result["changed"], result["steps"]) == (False, [])
+        assert "Unexpected" not in json.dumps(result["findings"])
+        return result
+
+    return audit
+
+
+@pytest.fixture
+def make_sound(make_cluster, given):
+    def make(cidrs=("192.0.2.0/24",), **more):
+        network = {"subnetIds": given.subnets, "publicAccessCidrs": list(cidrs), "endpointPrivateAccess": True}
+        return make_cluster(
+            **{"version": "1.34", "resourcesVpcConfig": network, "logging": {"clusterLogging": [{"types": ["audit"], "enabled": True}]}, **more}
+        )
+
+    return make
+
+
+def found(result, category=None):
+    return {(each["code"], each["resource"]) for each in result["findings"] if category in (None, each["category"])}
+
+
+def test_a_sound_cluster_has_no_findings(audit, make_sound, kube):
+    make_sound(nodegroups=["web"])
+    kube("shop")
+    result = audit(spec={"version": "1.34", "nodegroups": [{"name": "web"}]})
+    assert [each for each in result["findings"] if each["severity"] != "info"] == []
+    assert (result["cluster"]["drifted"], result["cluster"]["upgrade"]) == (False, {"target_version": "1.35", "under_way": False, "ready": True})
+
+
+def test_risky_settings_and_old_versions(audit, box, given, make_cluster):
+    make_cluster(version="1.30", nodegroups=[{"nodegroupName": "web", "amiType": "AL2023_x86_64_STANDARD"}], accessConfig={"authenticationMode": "CONFIG_MAP"})
+    install_addons(box, given, names=["kube-proxy"])
+    box.client("eks").update_cluster_version(name="shop", version="1.31")
+    box.settle()
+    box.publish_release("1.30")
+    box.add_insight("shop", "Old APIs", "ERROR", "1.32")
+    result = audit()
+    assert {code for code, _ in found(result, "security")} == {"EndpointOpen", "AuditLoggingOff", "ConfigMapAuthentication"}
+    assert found(result, "outdated") == {("AddonOutdated", "addon/kube-proxy"), ("AmiOutdated", "nodegroup/web"), ("NodegroupBehind", "nodegroup/web")}
+    assert ("InsightError", "insight/Old APIs") in found(result, "upgrade")
+    assert result["cluster"]["upgrade"]["ready"] is False
+
+
+@pytest.mark.parametrize(("version", "expected"), [("1.28", "critical SupportEnding"), ("1.31", "warning ExtendedSupport"), ("1.32", None)])
+def test_support_dates(audit, make_sound, version, expected):
+    make_sound(version=version)
+    assert [f"{each['severity']} {each['code']}" for each in audit()["findings"] if each["category"] == "support"] == ([expected] if expected else [])
+
+
+def test_an_endpoint_opened_in_halves_is_open(audit, make_sound):
+    make_sound(cidrs=["0.0.0.0/1", "128.0.0.0/1"])
+    assert found(audit(), "security") == {("EndpointOpen", "cluster/shop")}
+
+
+def test_an_access_entry_older_than_its_role(audit, box, make_sound, monkeypatch):
+    make_sound()
+    iam, role = box.client("iam"), {"RoleName": "dev", "AssumeRolePolicyDocument": "{}"}
+    arn = iam.create_role(**role)["Role"]["Arn"]
+    box.advance(60)
+    box.client("eks").create_access_entry(clusterName="shop", principalArn=arn)
+    iam.delete_role(RoleName="dev")
+    box.advance(60)
+    # moto stamps roles with the real time, which the sandbox's clock has left behind.
+    monkeypatch.setattr("moto.iam.models.utcnow", lambda: datetime.fromtimestamp(box.now(), UTC).replace(tzinfo=None))
+    iam.create_role(**role)
+    assert found(audit(), "security") == {("StaleAccessEntry", f"access_entry/{arn}")}
+
+
+def test_an_unfinished_upgrade_is_assessed_to_its_own_target(audit, make_sound):
+    make_sound(version="1.33", tags={"converge.eks/upgrade": "1.32:1.35"})
+    result = audit()
+    assert found(result) == {("UpgradeUnfinished", "cluster/shop"), NO_KUBERNETES}
+    assert result["cluster"]["upgrade"] == {"target_version": "1.35", "under_way": True, "ready": None}
+
+
+def test_drift_names_options_but_no_configuration_values(audit, box, given, make_sound, tmp_path):
+    make_sound(nodegroups=["web"])
+    box.client("eks").create_addon(
+        clusterName="shop", addonName="vpc-cni", resolveConflicts="OVERWRITE", configurationValues='{"env": {"WARM_IP_TARGET": "live-secret"}}'
+    )
+    box.settle()
+    spec = {"kubeconfig": {"path": str(tmp_path / "kubeconfig")}, "logging": ["audit"]}
+    assert audit(spec=spec)["cluster"]["drifted"] is False
+    spec["addons"] = [{"name": "vpc-cni", "configuration_values": {"env": {"WARM_IP_TARGET": "wanted-secret"}}}]
+    spec["nodegroups"] = [{"name": "web", "instance_types": ["c7i.xlarge"]}]
+    for version in ("1.34", "1.35"):
+        result = audit(spec={**spec, "version": version})
+        assert found(result, "drift") >= {("Drift", "addon/vpc-cni"), ("DriftRefused", "cluster/shop")}
+        text = json.dumps([result["findings"], result["cluster"]])
+        assert "configuration_values" in text and "instance_types" in text and "-secret" not in text
+    assert not (tmp_path / "kubeconfig").exists()
+
+
+def test_an_invalid_spec_hides_nothing_else(audit, make_cluster):
+    make_cluster()
+    result = audit(spec={"nodegroups": [{"name": "web", "lables": {}}]})
+    assert found(result) >= {("SpecInvalid", "cluster/shop"), ("EndpointOpen", "cluster/shop")}
+    assert result["cluster"]["drifted"] is None
+
+
+@pytest.mark.parametrize(
+    ("operation", "category"),
+    [
+        ("DescribeClusterVersions", "support"),
+        ("ListInsights", "upgrade"),
+        ("GetParameter", "outdated"),
+        ("ListAccessEntries", "security"),
+        ("ListAddons", "health"),
+        ("DescribeNodegroup", "drift"),
+    ],
+)
+def test_what_is_denied_is_a_finding_and_the_rest_is_reported(audit, box, make_cluster, operation, category):
+    make_cluster(nodegroups=["web"])
+    box.faults.add(Fault(operation, error="AccessDeniedException", times=None))
+    result = audit(spec={"nodegroups": [{"name": "web"}]})
+    assert any((each["code"], each["category"]) == ("Unreadable", category) and operation in each["message"] for each in result["findings"])
+    assert ("EndpointOpen", "cluster/shop") in found(result)
+
+
+def test_a_missing_cluster_differs_from_one_that_cannot_be_read(audit, box):
+    result = audit(spec={"version": "1.34"})
+    assert (result["audited"], found(result)) == (True, {("ClusterNotFound", "cluster/shop"), ("Drift", "cluster/shop")})
+    box.faults.add(Fault("DescribeCluster", error="AccessDeniedException"))
+    result = audit()
+    assert (result["audited"], found(result)) == (False, {("Unreadable", "cluster/shop")})
+
+
+def test_a_fleet_in_batches_gets_one_report_and_fails_after_it(ansible, box, make_cluster, tmp_path):
+    make_cluster(tags={"note": f"tag {HOSTILE}"})
+    box.set_health("shop", [{"code": "KmsKeyDisabled", "message": f"health {HOSTILE}"}])
+    box.add_insight("shop", "Old APIs", "ERROR", "1.34", reason=f"insight {HOSTILE}")
+    hosts = {
+        "undefined": {"eks_cluster_name": "{{ nowhere }}", "eks_region": "eu-west-1"},
+        "stranger": {"eks_cluster_name": "shop", "eks_region": "eu-west-1", "eks_account_id": "111122223333"},
+        "ireland": {"eks_cluster_name": "shop", "eks_region": "eu-west-1", "eks_spec": "logging: [api]\r\n"},
+        "virginia": {"eks_cluster_name": "shop", "eks_region": "us-east-1", "eks_spec": ""},
+    }
+    (tmp_path / "hosts.json").write_text(json.dumps({"all": {"hosts": hosts}}))
+    variables = {"eks_hosts": "all", "eks_serial": "", "eks_report_dir": "out/audit", "eks_fail_on": "drift", "eks_aws": ""}
+    outcome = ansible.playbook("converge.eks.audit", variables, "-i", "hosts.json", succeeds=False, env={"ANSIBLE_SHOW_CUSTOM_STATS": "1"})
+    assert outcome.changed == 0
+    assert "Findings that match drift: shop (eu-west-1, 123456789012)" in outcome.output and '"eks_audit"' in outcome.output
+    text, page = ((tmp_path / f"out/audit/eks-audit.{kind}").read_text() for kind in ("json", "html"))
+    statuses = {entry["host"]: entry["status"] for entry in json.loads(text)["clusters"]}
+    assert statuses == {"undefined": "not_audited", "stranger": "not_audited", "ireland": "critical", "virginia": "critical"}
+    assert "nowhere" in text and "<script" not in page
+    for source in ("health", "insight", "tag"):
+        assert f"{source} {HOSTILE}" in text and f"{source} &lt;script&gt;alert(1)&lt;/script&gt; {{{{ 7*7 }}}}" in page
+
+    ansible.playbook("converge.eks.audit", {**variables, "eks_fail_on": ""}, "-i", "hosts.json", "--limit", "virginia")
+    assert [entry["host"] for entry in json.loads((tmp_path / "out/audit/eks-audit.json").read_text())["clusters"]] == ["virginia"]
+
+
+def test_a_typo_is_refused_before_any_call_and_check_mode_writes_no_file(ansible, box, tmp_path):
+    variables = {"eks_cluster_name": "shop", "eks_region": "eu-west-1", "eks_report_dir": "out"}
+    assert "drfit" in ansible.playbook("converge.eks.audit", {**variables, "eks_fail_on": "drfit"}, succeeds=False).output
+    assert list(box.calls) == []
+    assert "match critical" in ansible.playbook("converge.eks.audit", {**variables, "eks_fail_on": "critical"}, "--check", succeeds=False).output
+    assert not (tmp_path / "out").exists()
