@@ -1,7 +1,7 @@
 # Paths stay relative, so that the checkout may sit in a folder with spaces in its name.
 BIN := .venv/bin
 
-.PHONY: help setup demo kubernetes test lint sanity smoke build pins
+.PHONY: help setup demo kubernetes awx test lint sanity importer smoke build pins
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' Makefile
@@ -15,7 +15,10 @@ demo: setup ## Show a cluster's life in the sandbox (SPEC=my.yml rehearses your 
 kubernetes: setup ## Fetch the Kubernetes API server that the tests use into .cache
 	@$(BIN)/python -m scripts.fetch_kubernetes
 
-test: kubernetes ## Run the tests (ARGS=... goes to pytest)
+awx: setup ## Fetch the awx.awx collection that the tests check the AWX example against into .cache
+	@scripts/fetch_awx.sh
+
+test: kubernetes awx ## Run the tests (ARGS=... goes to pytest)
 	$(BIN)/python -m pytest -n 2 $(ARGS)
 
 lint: setup ## Run ruff, mypy, ansible-lint and antsibull-docs
@@ -24,12 +27,15 @@ lint: setup ## Run ruff, mypy, ansible-lint and antsibull-docs
 sanity: setup ## Run ansible-test sanity
 	@scripts/sanity.sh
 
+importer: setup ## Check the tarball with galaxy-importer
+	@scripts/importer.sh
+
 smoke: setup ## Run the demo on the oldest and the newest supported ansible-core
 	@scripts/smoke.sh
 
 build: setup ## Build the collection's tarball into dist/
 	@scripts/build.sh dist
 
-pins: setup ## Compile requirements/dev.txt (ARGS=--upgrade moves every pin)
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --only-binary :all: --no-header --no-annotate \
-		requirements/dev.in --output-file requirements/dev.txt $(ARGS)
+pins: setup ## Compile requirements/dev.txt and importer.txt (ARGS=--upgrade moves every pin)
+	for name in dev importer; do $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --only-binary :all: --no-header --no-annotate \
+		requirements/$$name.in --output-file requirements/$$name.txt $(ARGS) || exit; done

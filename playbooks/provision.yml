@@ -1,7 +1,7 @@
 ---
 - name: Make an EKS cluster match its spec
-  hosts: "{{ eks_hosts | default('localhost', true) }}"
-  serial: "{{ eks_serial | default(1, true) }}"
+  hosts: "{{ query('converge.eks.eks_play', 'hosts') }}"
+  serial: "{{ query('converge.eks.eks_play', 'serial') }}"
   max_fail_percentage: 0
   gather_facts: false
   connection: local

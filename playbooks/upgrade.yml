@@ -1,7 +1,7 @@
 ---
 - name: Upgrade an EKS cluster with its node groups and add-ons
-  hosts: "{{ eks_hosts | default('localhost', true) }}"
-  serial: "{{ eks_serial | default(1, true) }}"
+  hosts: "{{ query('converge.eks.eks_play', 'hosts') }}"
+  serial: "{{ query('converge.eks.eks_play', 'serial') }}"
   max_fail_percentage: 0
   gather_facts: false
   connection: local

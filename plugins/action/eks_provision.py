@@ -37,6 +37,13 @@ if isinstance(sys.stdout, io.TextIOWrapper):
 
 class ActionModule(NormalAction):
     def run(self, tmp: Any = None, task_vars: dict[str, Any] | None = None) -> Any:
+        result = self._run_with_progress(tmp, task_vars)
+        # A spec, not the task, asks for the kubeconfig to be returned, so the role cannot know to set no_log. Failures hold none, and stay readable.
+        if "kubeconfig" in (result.get("kubeconfig") or {}):
+            self._task.no_log = True
+        return result
+
+    def _run_with_progress(self, tmp: Any, task_vars: dict[str, Any] | None) -> Any:
         variables = task_vars or {}
         if not (self._is_wanted(variables) and self._can_show()):
             return super().run(tmp, task_vars)  # type: ignore[no-untyped-call]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ._aws.credentials import CONNECTION
+from ._aws.credentials import CONNECTION, with_environment
 from ._aws.session import Aws
 from ._engine.errors import Failure, Refusal
 from ._engine.graph import converge_one, explain
@@ -24,6 +25,7 @@ from ._resources.child import Child
 from ._resources.site import Site
 
 PROGRESS_FILE = "CONVERGE_EKS_PROGRESS_FILE"  # the action plugin sets it, and displays what is written there
+SHORTEST_KEY = 12  # anything shorter is a stand-in such as "test", and may be a word of the message
 
 
 @dataclass(frozen=True)
@@ -43,12 +45,16 @@ def run_module(options: Options, body: Callable[[Task], Json], *, prepare: Calla
     result: Json = {}
     try:
         with _progress(module) as progress:
-            task = _task(stated(options, module.params), journal, progress, check_mode=module.check_mode)
+            task = _task({**stated(options, module.params), **module.withheld}, journal, progress, check_mode=module.check_mode)
             result = body(task)
         if task.aws.settings["debug_botocore_endpoint_logs"]:
             result["resource_actions"] = sorted(task.aws.actions)
     except Exception as error:  # whatever it is, the user must still learn what was written
-        result = {"msg": explain(error), "failed": True, **({"error_code": error.code} if isinstance(error, Failure) and error.code else {})}
+        result = {
+            "msg": _without_keys(explain(error), module.params),
+            "failed": True,
+            **({"error_code": error.code} if isinstance(error, Failure) and error.code else {}),
+        }
     _finish(module, result, journal)
 
 
@@ -88,9 +94,21 @@ def _task(options: Json, journal: Journal, progress: Progress, *, check_mode: bo
     return Task(options, aws, Run(gateway=aws, pacer=pacer, check_mode=check_mode, wait=options.get("wait", True), journal=journal, progress=progress))
 
 
+def _without_keys(message: str, params: Json) -> str:
+    """Ansible hides only what came as an option, spelt exactly so. AWS quotes a request whose signature it refuses, and Python a header with a line break."""
+    settings = params
+    with suppress(Failure):
+        settings = with_environment(params)
+    for secret in (settings.get("secret_key"), settings.get("session_token"), params.get("api_key")):
+        for part in str(secret or "").split():
+            if len(part) >= SHORTEST_KEY:
+                message = message.replace(part, "********")
+    return re.sub(r"(?i)(x-amz-security-token[:=])[^\s&'\"]+", r"\1********", message)
+
+
 def _finish(module: Any, result: Json, journal: Journal) -> None:
     for warning in journal.warnings:
-        module.warn(warning)
+        module.warn(_without_keys(warning, module.params))
     result = {**result, "changed": journal.changed, "steps": journal.steps, "update_ids": journal.update_ids}
     if module._diff and journal.changed:
         result["diff"] = journal.diff
@@ -102,16 +120,21 @@ def _finish(module: Any, result: Json, journal: Journal) -> None:
 def _open(options: Options, prepare: Callable[[Json], Json] | None) -> Any:
     class Module(AnsibleModule):
         refusal: str | None = None
+        withheld: Json
 
         def _load_params(self) -> None:
             # The one point between receiving the arguments and validating them.
             super()._load_params()  # type: ignore[no-untyped-call]
             given: Json = self.params
             internal = {key: value for key, value in given.items() if key.startswith("_ansible_")}
+            self.withheld = {}
             try:
                 self.params, problems = tidy(options, prepare(given) if prepare else given)
                 if problems:
                     raise Refusal(problems)
+                # Ansible logs and returns the parameters. A spec may hold secrets that nothing marks: under a misspelt key, or in an add-on's configuration.
+                if "spec" in self.params:
+                    self.withheld, self.params["spec"] = {"spec": self.params["spec"]}, "(not shown)"
             except Failure as failure:
                 self.params = internal  # nothing is masked yet, so echo none of it
                 self.refusal = str(failure)

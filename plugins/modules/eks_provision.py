@@ -114,8 +114,16 @@ network:
   returned: on success, when the spec has that key or the cluster is new and has no subnets
   type: dict
 kubeconfig:
-  description: The fields that M(converge.eks.eks_kubeconfig) returns.
+  description:
+    - The fields that M(converge.eks.eks_kubeconfig) returns.
+    - If they hold the kubeconfig itself, which may have a token, the task's output is hidden as with C(no_log). The registered result is whole.
   returned: on success, when the spec has that key
+  type: dict
+outcome:
+  description:
+    - A summary under the key C(REGION/NAME), which the role publishes as C(eks_provision).
+    - It has C(changed), C(check_mode) and C(steps). It also has C(version) and C(endpoint).
+  returned: success
   type: dict
 steps:
   description: What was done, or in check mode what would be.
@@ -149,6 +157,7 @@ resource_actions:
 """
 
 from ..module_utils._engine.steps import Json
+from ..module_utils._lifecycle.outcome import outcome
 from ..module_utils._lifecycle.provision import provision
 from ..module_utils._lifecycle.spec import read_spec
 from ..module_utils._lifecycle.target import TARGET, check_account, lift_settings, target_site
@@ -159,7 +168,8 @@ def provision_cluster(task: Task) -> Json:
     site = target_site(task.aws, task.options, check_keys=False)  # read_spec reports them with the rest
     spec = read_spec(site, task.options)
     check_account(task.aws, task.options)
-    return provision(task.run, site, spec, task.options)
+    result = provision(task.run, site, spec, task.options)
+    return {**result, "outcome": outcome(task.run, site, version=result["cluster"].get("version"), endpoint=result["cluster"].get("endpoint"))}
 
 
 def main() -> None:

@@ -117,6 +117,12 @@ hops:
       description: The hop's updates, each with C(resource), C(from_version) and C(version).
       type: list
       elements: dict
+outcome:
+  description:
+    - A summary under the key C(REGION/NAME), which the role publishes as C(eks_upgrade).
+    - It has C(changed), C(check_mode) and C(steps). It also has C(from_version), C(version), C(route) and C(warnings).
+  returned: success
+  type: dict
 steps:
   description: What was done, or in check mode what would be.
   returned: always
@@ -149,6 +155,7 @@ resource_actions:
 """
 
 from ..module_utils._engine.steps import Json
+from ..module_utils._lifecycle.outcome import outcome, route_facts
 from ..module_utils._lifecycle.target import TARGET, check_account, lift_settings, target_site
 from ..module_utils._lifecycle.upgrade import request_of, upgrade
 from ..module_utils._module import Task, run_module
@@ -158,7 +165,8 @@ from ..module_utils._upgrade.request import OPTIONS
 def upgrade_cluster(task: Task) -> Json:
     site, request = target_site(task.aws, task.options), request_of(task.options)
     check_account(task.aws, task.options)
-    return upgrade(task.run, site, request, task.options)
+    report = upgrade(task.run, site, request, task.options)
+    return {**report, "outcome": outcome(task.run, site, **route_facts(report))}
 
 
 def main() -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -23,7 +24,7 @@ _CANONICAL = {alias: name for name, option in {**CONNECTION, **WAITING}.items() 
 
 def lift_settings(arguments: Json) -> Json:
     """Move connection options out of `spec` and `connection`, to where Ansible knows which are secret and hides them."""
-    arguments = {_CANONICAL.get(key, key): value for key, value in arguments.items() if not is_blank(value)}
+    arguments = {_CANONICAL.get(key, key): _trimmed(value) for key, value in arguments.items() if not is_blank(value)}
     spec, connection = _as_mapping(arguments.pop("spec", None), "The spec"), _as_mapping(arguments.pop("connection", None), "eks_aws") or {}
     if problems := tidy(CONNECTION, connection, "eks_aws.")[1]:
         raise Refusal(problems)
@@ -31,6 +32,8 @@ def lift_settings(arguments: Json) -> Json:
         spec = _as_mapping(spec["eks_spec"], "The spec")
     for source, settings in (("eks_aws", connection), ("the spec", spec or {})):
         lifted = {_CANONICAL[key]: value for key, value in settings.items() if key in _CANONICAL and not is_blank(value)}
+        if "assume_role" in lifted:  # Ansible's own complaint would quote it, external_id and all
+            lifted["assume_role"] = _as_mapping(lifted["assume_role"], f"assume_role in {source}")
         for option in ("region", "profile", "endpoint_url"):
             _must_agree(option, arguments.get(option), lifted.get(option), source)
         _must_agree("role to assume", dig(arguments, "assume_role.role_arn"), dig(lifted, "assume_role.role_arn"), source)
@@ -48,10 +51,18 @@ def lift_settings(arguments: Json) -> Json:
     return {**arguments, "cluster_name": name, "spec": {**{key: value for key, value in spec.items() if key not in _CANONICAL}, "name": name}}
 
 
+def _trimmed(answer: Any) -> Any:
+    """Without the spaces that come with pasting into a survey. Text of several lines may be YAML, whose indentation counts."""
+    return answer.strip() if isinstance(answer, str) and len(answer.strip().splitlines()) == 1 else answer
+
+
 def _as_mapping(value: Any, what: str) -> Json | None:
     data = parse(value, what) if isinstance(value, str) else value
     if data is not None and not isinstance(data, Mapping):
         raise Failure(f"{what} must be a mapping, or YAML or JSON text that holds one. To use a file, pass it with -e @FILE.")
+    # YAML reads {secret_key:abc} as one key, which must not be quoted as unknown.
+    if joined := next(filter(None, (re.match(r"(\w+)[:=\s]", str(key)) for key in data or ())), None):
+        raise Failure(f'{what} has "{joined[1]}" run together with its value. Put a colon and a space between them.')
     return None if data is None else dict(data)
 
 

@@ -4,7 +4,7 @@ argument_specs:
     short_description: Destroy an EKS cluster
     description:
       - Deletes a cluster, all that is in it, and what the provision role made for it.
-      - The result is registered as C(destroy_result).
+      - The result is registered as C(destroy_result), and a summary is published for workflows as C(eks_destroy).
     author: converge.eks contributors
     options:
       destroy_spec:

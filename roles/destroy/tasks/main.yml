@@ -15,3 +15,10 @@
   ansible.builtin.debug:
     msg: "{{ destroy_result.steps | map(attribute='resource') | zip(destroy_result.steps | map(attribute='summary')) | map('join', ': ') | list }}"
   when: destroy_result.steps | length > 0
+
+- name: Publish the outcome for workflows
+  ansible.builtin.set_stats:
+    data:
+      eks_destroy: "{{ destroy_result.outcome }}"
+    aggregate: true
+    per_host: false

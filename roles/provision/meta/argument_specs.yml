@@ -4,7 +4,7 @@ argument_specs:
     short_description: Make an EKS cluster match its spec
     description:
       - Creates or changes a cluster and everything that its spec lists. The whole spec is checked before the first write.
-      - The result is registered as C(provision_result).
+      - The result is registered as C(provision_result), and a summary is published for workflows as C(eks_provision).
     author: converge.eks contributors
     options:
       provision_spec:

@@ -14,3 +14,10 @@
   ansible.builtin.debug:
     msg: "{{ provision_result.steps | map(attribute='resource') | zip(provision_result.steps | map(attribute='summary')) | map('join', ': ') | list }}"
   when: provision_result.steps | length > 0
+
+- name: Publish the outcome for workflows
+  ansible.builtin.set_stats:
+    data:
+      eks_provision: "{{ provision_result.outcome }}"
+    aggregate: true
+    per_host: false

@@ -4,7 +4,7 @@ argument_specs:
     short_description: Upgrade an EKS cluster with its node groups and add-ons
     description:
       - Takes the control plane, the node groups and the add-ons up by any number of minors. Blockers stop it before the first write.
-      - The result is registered as C(upgrade_result).
+      - The result is registered as C(upgrade_result), and a summary is published for workflows as C(eks_upgrade).
     author: converge.eks contributors
     options:
       upgrade_spec:

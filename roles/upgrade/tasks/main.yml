@@ -26,3 +26,10 @@
   ansible.builtin.debug:
     msg: "{{ upgrade_result.steps | map(attribute='resource') | zip(upgrade_result.steps | map(attribute='summary')) | map('join', ': ') | list }}"
   when: upgrade_result.steps | length > 0
+
+- name: Publish the outcome for workflows
+  ansible.builtin.set_stats:
+    data:
+      eks_upgrade: "{{ upgrade_result.outcome }}"
+    aggregate: true
+    per_host: false

@@ -1,0 +1,136 @@
+---
+# Sets AWX up for converge.eks. It needs the awx.awx collection, and CONTROLLER_HOST and CONTROLLER_OAUTH_TOKEN in the environment:
+#   ansible-playbook configure.yml -e project_url=GIT_URL -e image=IMAGE -e aws_credential=NAME
+# The repository at project_url holds the files of project/, and the AWS credential exists already.
+- name: Set AWX up for EKS clusters
+  hosts: localhost
+  gather_facts: false
+  vars_files:
+    - surveys.yml
+  vars:
+    organization: Default
+    job_templates:
+      - {name: EKS provision, playbook: provision.yml, inventory: EKS local, survey: "{{ ask_provision + ask_account }}"}
+      - {name: EKS upgrade, playbook: upgrade.yml, inventory: EKS local, survey: "{{ ask_cluster + ask_upgrade + ask_account }}"}
+      - {name: EKS audit, playbook: audit.yml, inventory: EKS local, survey: "{{ ask_cluster + ask_audit + ask_account }}"}
+      - {name: EKS destroy, playbook: destroy.yml, inventory: EKS local, survey: "{{ ask_cluster + ask_destroy + ask_account }}"}
+      - {name: EKS fleet upgrade, playbook: upgrade.yml, inventory: EKS fleet, survey: "{{ ask_fleet + ask_upgrade }}"}
+      - {name: EKS fleet audit, playbook: audit.yml, inventory: EKS fleet, survey: "{{ ask_fleet + ask_audit }}"}
+    workflows:
+      - {name: EKS upgrade with approval, job: "{{ job_templates[1] }}"}
+      - {name: EKS fleet upgrade with approval, job: "{{ job_templates[4] }}"}
+  tasks:
+    - name: Add the execution environment
+      awx.awx.execution_environment:
+        name: converge.eks
+        organization: "{{ organization }}"
+        image: "{{ image }}"
+
+    - name: Add the project
+      awx.awx.project:
+        name: EKS
+        organization: "{{ organization }}"
+        scm_type: git
+        scm_url: "{{ project_url }}"
+        default_environment: converge.eks
+        wait: true  # a job template can name only a playbook that AWX has seen
+
+    - name: Add an empty inventory for jobs on localhost, and one for the fleet
+      awx.awx.inventory:
+        name: "{{ item }}"
+        organization: "{{ organization }}"
+      loop: [EKS local, EKS fleet]
+
+    - name: Fill the fleet's inventory from AWS before each job
+      awx.awx.inventory_source:
+        name: EKS clusters
+        organization: "{{ organization }}"
+        inventory: EKS fleet
+        source: scm
+        source_project: EKS
+        source_path: fleet.eks.yml
+        credential: "{{ aws_credential }}"
+        execution_environment: converge.eks
+        overwrite: true
+        overwrite_vars: true
+        update_on_launch: true
+
+    - name: Add the job templates
+      awx.awx.job_template:
+        name: "{{ item.name }}"
+        organization: "{{ organization }}"
+        project: EKS
+        playbook: "{{ item.playbook }}"
+        inventory: "{{ item.inventory }}"
+        credentials: ["{{ aws_credential }}"]
+        job_type: run
+        ask_job_type_on_launch: true
+        ask_diff_mode_on_launch: true
+        survey_enabled: true
+        survey_spec: {name: "{{ item.name }}", description: "", spec: "{{ item.survey }}"}
+      loop: "{{ job_templates }}"
+      loop_control:
+        label: "{{ item.name }}"
+
+    # Templates of their own: AWX ignores a node's job type once the template stops prompting for it, and the preview would upgrade.
+    - name: Add the previews
+      awx.awx.job_template:
+        name: "{{ item.job.name }} preview"
+        organization: "{{ organization }}"
+        project: EKS
+        playbook: "{{ item.job.playbook }}"
+        inventory: "{{ item.job.inventory }}"
+        credentials: ["{{ aws_credential }}"]
+        job_type: check
+        diff_mode: true
+        survey_enabled: true
+        survey_spec: {name: "{{ item.job.name }} preview", description: "", spec: "{{ item.job.survey }}"}
+      loop: "{{ workflows }}"
+      loop_control:
+        label: "{{ item.name }}"
+
+    - name: Add the workflows
+      awx.awx.workflow_job_template:
+        name: "{{ item.name }}"
+        organization: "{{ organization }}"
+        survey_enabled: true
+        survey_spec: {name: "{{ item.name }}", description: "", spec: "{{ item.job.survey }}"}
+      loop: "{{ workflows }}"
+      loop_control:
+        label: "{{ item.name }}"
+
+    # A node can point only to one that exists, so the last comes first.
+    - name: Add the upgrade nodes
+      awx.awx.workflow_job_template_node:
+        workflow_job_template: "{{ item.name }}"
+        organization: "{{ organization }}"
+        identifier: upgrade
+        unified_job_template: "{{ item.job.name }}"
+      loop: "{{ workflows }}"
+      loop_control:
+        label: "{{ item.name }}"
+
+    - name: Add the approval nodes
+      awx.awx.workflow_job_template_node:
+        workflow_job_template: "{{ item.name }}"
+        organization: "{{ organization }}"
+        identifier: approve
+        approval_node:
+          name: Approve the upgrade
+          description: The route is in the preview job's output, and in its artifact eks_upgrade.
+          timeout: 86400
+        success_nodes: [upgrade]
+      loop: "{{ workflows }}"
+      loop_control:
+        label: "{{ item.name }}"
+
+    - name: Add the preview nodes
+      awx.awx.workflow_job_template_node:
+        workflow_job_template: "{{ item.name }}"
+        organization: "{{ organization }}"
+        identifier: preview
+        unified_job_template: "{{ item.job.name }} preview"
+        success_nodes: [approve]
+      loop: "{{ workflows }}"
+      loop_control:
+        label: "{{ item.name }}"

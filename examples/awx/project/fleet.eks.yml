@@ -1,0 +1,4 @@
+---
+plugin: converge.eks.eks
+regions:
+  - eu-west-1

@@ -1,0 +1,85 @@
+# Copyright (c) the converge.eks contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: eks_play
+short_description: Read the hosts and the waves of a play from eks_hosts and eks_serial
+version_added: 0.1.0
+description:
+  - The collection's playbooks use this for their C(hosts) and C(serial) keywords. It reads the variables as a survey gives them, and adds no task.
+  - C(eks_hosts) is a host pattern, by default C(localhost). If it matches no host within the run's limit, that is an error unless C(eks_allow_no_hosts)
+    is true.
+  - C(eks_serial) is a number of hosts or a percentage, or several of these, by default 1.
+author:
+  - converge.eks contributors (@converge)
+options:
+  _terms:
+    description: The keyword, V(hosts) or V(serial).
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Visit the chosen clusters in waves
+  hosts: "{{ query('converge.eks.eks_play', 'hosts') }}"
+  serial: "{{ query('converge.eks.eks_play', 'serial') }}"
+  tasks: []
+"""
+
+RETURN = r"""
+_list:
+  description: The host patterns, or the sizes of the waves.
+  type: list
+  elements: str
+"""
+
+import re
+from typing import Any
+
+from ansible.errors import AnsibleLookupError
+from ansible.inventory.manager import InventoryManager, split_host_pattern
+from ansible.module_utils.parsing.convert_bool import boolean
+from ansible.plugins.lookup import LookupBase
+
+
+class LookupModule(LookupBase):
+    def run(self, terms: list[Any], variables: dict[str, Any] | None = None, **kwargs: Any) -> list[str]:
+        if terms == ["hosts"]:
+            return self._hosts(variables or {})
+        if terms == ["serial"]:
+            return self._serial(variables or {})
+        raise AnsibleLookupError('converge.eks.eks_play takes one term, "hosts" or "serial".')
+
+    def _hosts(self, variables: dict[str, Any]) -> list[str]:
+        patterns = self._answers(variables, "eks_hosts") or ["localhost"]
+        limit = variables.get("ansible_limit")
+        if any(boolean(answer, strict=False) for answer in self._answers(variables, "eks_allow_no_hosts")) or self._matches(variables, patterns, limit):
+            return patterns
+        within = f' within the limit "{limit}"' if limit else ""
+        raise AnsibleLookupError(
+            f'eks_hosts is "{",".join(patterns)}", which matches no host{within}. Check it against the inventory, or set eks_allow_no_hosts to true.'
+        )
+
+    def _matches(self, variables: dict[str, Any], patterns: list[str], limit: str | None) -> bool:
+        inventory: Any = InventoryManager(self._loader, parse=False)
+        for group, hosts in variables["groups"].items():
+            inventory.add_group(group)
+            for host in hosts:
+                inventory.add_host(host, group=group)
+        inventory.subset(limit or None)
+        return bool(inventory.get_hosts(patterns))
+
+    def _serial(self, variables: dict[str, Any]) -> list[str]:
+        sizes = self._answers(variables, "eks_serial") or ["1"]
+        # Ansible takes 0 to mean all at once.
+        if wrong := [size for size in sizes if not re.fullmatch(r"[1-9][0-9]*%?", size)]:
+            raise AnsibleLookupError(f'eks_serial has "{wrong[0]}". Give a number of clusters such as 2, or a share such as 50%.')
+        return sizes
+
+    def _answers(self, variables: dict[str, Any], name: str) -> list[str]:
+        """The items of a list, or of text with commas or lines. None if the variable is blank."""
+        templar: Any = self._templar
+        value = templar.template(variables.get(name))
+        lines = [line for item in (value if isinstance(value, list) else [value]) if item is not None for line in str(item).splitlines()]
+        return [part for line in lines for part in split_host_pattern(line)]  # type: ignore[no-untyped-call]

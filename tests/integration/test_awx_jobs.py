@@ -1,0 +1,89 @@
+"""The playbooks as AWX runs them: survey answers in, artifacts out."""
+
+import re
+
+import pytest
+import yaml
+from ansible_collections.converge.eks.plugins.module_utils._lifecycle.outcome import MOST_LINES, route_facts
+
+from tests.support.collection import ROOT
+from tests.support.modules import REGION
+from tests.support.runner import aws_credential, launch
+
+PROJECT = ROOT / "examples/awx/project"
+
+
+def unanswered(playbook):
+    text = (ROOT / "playbooks" / playbook).read_text()
+    return dict.fromkeys([*re.findall(r"'(eks_\w+)' in", text), "eks_hosts", "eks_serial"], "")
+
+
+def fleet(*names):
+    return {"staging": {"hosts": {name: {"eks_cluster_name": name, "eks_region": REGION} for name in names}}}
+
+
+def test_a_cluster_lives_on_survey_answers(ansible, box, given):
+    spec = {"name": "shop", "version": "1.33", "role_arn": given.cluster_role, "subnets": given.subnets}
+    spec["addons"] = [{"name": "vpc-cni", "configuration_values": {"env": {"WARM_IP_TARGET": "4711"}}}]
+    answers = {"eks_spec": yaml.safe_dump(spec).replace("\n", "\r\n"), "eks_region": f"{REGION} ", "eks_aws": "\r\n", "eks_serial": " "}
+    env = aws_credential(box)
+    made = launch(ansible, PROJECT / "provision.yml", unanswered("provision.yml") | answers, env=env).artifacts
+    endpoint = box.client("eks").describe_cluster(name="shop")["cluster"]["endpoint"]
+    steps = ["create cluster/shop", "create addon/vpc-cni"]
+    assert made == {"eks_provision": {f"{REGION}/shop": {"changed": True, "check_mode": False, "steps": steps, "version": "1.33", "endpoint": endpoint}}}
+
+    answers = {"eks_cluster_name": " shop", "eks_region": REGION, "eks_confirm": "shop "}
+    gone = launch(ansible, PROJECT / "destroy.yml", unanswered("destroy.yml") | made | answers, env=env).artifacts
+    assert "delete cluster/shop" in gone["eks_destroy"][f"{REGION}/shop"]["steps"]
+    assert box.client("eks").list_clusters()["clusters"] == []
+
+
+def test_a_workflow_previews_and_then_upgrades_a_fleet(ansible, box, make_cluster):
+    inventory = fleet(*(make_cluster(name)["name"] for name in ("shop", "blog")))
+    answers = {"eks_hosts": "staging", "eks_version": "1.34", "eks_force": "no", "eks_patch_only": "false", "eks_parallelism": "2", "eks_canary": ""}
+    preview = launch(ansible, PROJECT / "upgrade.yml", {**answers, "eks_serial": "50%"}, inventory=inventory, cmdline="--check")
+    assert box.writes() == []
+    routes = {key: (found["check_mode"], found["route"]) for key, found in preview.artifacts["eks_upgrade"].items()}
+    assert routes == {f"{REGION}/{name}": (True, [f"cluster/{name} from 1.33 to 1.34"]) for name in ("shop", "blog")}
+
+    done = launch(ansible, PROJECT / "upgrade.yml", {**answers, "eks_serial": "2", **preview.artifacts}, inventory=inventory)
+    assert [(found["changed"], found["check_mode"]) for found in done.artifacts["eks_upgrade"].values()] == [(True, False)] * 2
+    assert [job.stdout.count("PLAY [") for job in (preview, done)] == [2, 1]
+    assert {box.client("eks").describe_cluster(name=name)["cluster"]["version"] for name in ("shop", "blog")} == {"1.34"}
+
+
+@pytest.mark.parametrize(("answer", "is_waived"), [("no", False), ("false ", False), ("", False), ("yes", True)])
+def test_a_boolean_answer_means_what_it_says(run, box, make_cluster, answer, is_waived):
+    make_cluster()
+    box.add_insight("shop", "Removed APIs", "ERROR", "1.34")
+    result = run.attempt("eks_upgrade", cluster_name="shop", version="1.34", force=answer, check=True)
+    assert ("Removed APIs" in result.get("msg", "")) != is_waived
+
+
+def test_no_artifact_is_an_input_of_a_playbook():
+    playbooks = "".join(path.read_text() for path in (ROOT / "playbooks").glob("*.yml"))
+    assert {f"eks_{path.stem}" for path in (ROOT / "playbooks").glob("*.yml")}.isdisjoint(re.findall(r"'(eks_\w+)' in", playbooks))
+
+
+def test_an_artifact_is_short_and_holds_no_template():
+    findings = [{"code": "InsightWarning", "resource": f"{{{{{{ {number} }}}} {{% x %}} {{# y"} for number in range(500)]
+    warnings = route_facts({"hops": [], "current_version": "1.33", "target_version": "1.34", "warnings_found": findings})["warnings"]
+    assert (len(warnings), warnings[-1]) == (MOST_LINES + 1, "and 450 more")
+    assert not re.search(r"\{[{%#]", "".join(warnings))
+
+
+@pytest.mark.parametrize(
+    ("answers", "arguments", "fragment"),
+    [
+        ({"eks_hosts": "stagign"}, [], 'eks_hosts is "stagign", which matches no host'),
+        ({"eks_hosts": ""}, ["--limit", "staging"], 'matches no host within the limit "staging"'),
+        ({"eks_hosts": "{{ misspelt }}"}, [], "misspelt"),
+        ({"eks_hosts": "staging", "eks_serial": "0"}, [], 'eks_serial has "0"'),
+        ({"eks_hosts": "stagign", "eks_allow_no_hosts": "yes"}, [], None),
+    ],
+)
+def test_a_run_for_no_host_or_in_unclear_waves_is_an_error(ansible, box, tmp_path, answers, arguments, fragment):
+    (tmp_path / "hosts.yml").write_text(yaml.safe_dump(fleet("shop")))
+    outcome = ansible.playbook("converge.eks.upgrade", answers, "-i", "hosts.yml", *arguments, succeeds=fragment is None)
+    assert (fragment or "no hosts matched") in outcome.output
+    assert "TASK [" not in outcome.output
