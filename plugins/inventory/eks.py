@@ -1,6 +1,9 @@
 # Copyright (c) the converge.eks contributors
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 
+# Ansible's base classes have no annotations.
+# mypy: disable-error-code="no-untyped-call"
+
 from __future__ import annotations
 
 DOCUMENTATION = r"""

@@ -61,7 +61,7 @@ class Survey:
     def problem(self) -> str:
         account = f" (account {self._account})" if self._account else ""
         more = f" {len(self.failures) - 1} more of its clusters could not be read." if len(self.failures) > 1 else ""
-        return f"Cannot read {self.source}{account}: {self.failures[0]}{more}"
+        return f"Cannot read {self.source}{account}: {self.failures[0].rstrip('.')}.{more}"
 
     def identify(self) -> None:
         """Only AWS knows whom a profile or the environment stands for today."""
