@@ -172,7 +172,7 @@ def test_a_fleet_in_batches_gets_one_report_and_fails_after_it(ansible, box, mak
     for source in ("health", "insight", "tag"):
         assert f"{source} {HOSTILE}" in text and f"{source} &lt;script&gt;alert(1)&lt;/script&gt; {{{{ 7*7 }}}}" in page
 
-    ansible.playbook("converge.eks.audit", {**variables, "eks_fail_on": ""}, "-i", "hosts.json", "--limit", "virginia")
+    ansible.playbook("converge.eks.audit", {**variables, "eks_fail_on": "", "eks_hosts": "virginia,stranger"}, "-i", "hosts.json", "--limit", "!stranger")
     assert [entry["host"] for entry in json.loads((tmp_path / "out/audit/eks-audit.json").read_text())["clusters"]] == ["virginia"]
 
 

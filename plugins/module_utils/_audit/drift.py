@@ -10,6 +10,7 @@ from .._engine.run import Run
 from .._engine.steps import Json, Plan, Step
 from .._lifecycle.provision import provision
 from .._lifecycle.spec import read_spec
+from .._resources.health_findings import few
 from .._resources.site import Site
 from .findings import DRIFT, WARNING, Sheet
 
@@ -25,7 +26,7 @@ class _Differences(Journal):
         if step.write and step.action != "check":
             summaries, options = self.by_resource.setdefault(resource, ([], set()))
             summaries.append(step.summary)
-            options.update(change.option for change in step.changes if step.action != "create" or change.option == "state")
+            options.update(change.option for change in step.changes)
 
 
 @dataclass(kw_only=True)
@@ -64,10 +65,8 @@ def check_drift(site: Site, options: Json, sheet: Sheet) -> bool | None:
     for reason in run.refusals:
         sheet.note(WARNING, DRIFT, "DriftRefused", f"Provision would refuse the spec: {reason}", "Change the spec or the cluster as the message says.")
     for resource, (summaries, names) in differences.by_resource.items():
-        message = f"Differs from the spec{f' in {_listed(names)}' if names else ''}. Provision would {'; '.join(dict.fromkeys(summaries))}."
+        # Of a resource that is missing or unwanted, every option differs.
+        where = f" in {', '.join(sorted(names))}" if names and "state" not in names else ""
+        message = f"Differs from the spec{where}. Provision would {few(list(dict.fromkeys(summaries)))}."
         sheet.note(WARNING, DRIFT, "Drift", message, "Run provision, or change the spec to match.", resource=resource)
     return bool(run.refusals or differences.by_resource)
-
-
-def _listed(names: set[str]) -> str:
-    return ", ".join(sorted(names))

@@ -82,18 +82,24 @@ def _topics(entry: Json) -> list[str]:
 def _cluster(entry: Json, *, is_open: bool) -> _Markup:
     cluster, findings, status = entry["cluster"], entry["findings"], entry["status"]
     place = " \u00b7 ".join(part for part in (cluster["region"], cluster["account_id"]) if part)
-    counts = [_mark(severity, f"{count} {severity}") for severity in (CRITICAL, WARNING) if (count := entry["counts"][severity])]
-    lead = [_tag("span", findings[0]["message"]), _tag("small", ", ".join(_topics(entry)))] if status != OK else [_tag("span", _upgrade(cluster))]
+    tally = [(severity, entry["counts"][severity]) for severity in (CRITICAL, WARNING)]
+    counts = [_mark(severity, f"{count} {severity}{'s' if severity == WARNING and count > 1 else ''}") for severity, count in tally if count]
+    lead = [_tag("span", _in_brief(findings[0])), _tag("small", ", ".join(_topics(entry)))] if status != OK else [_tag("span", _upgrade(cluster))]
     row = _tag(
         "summary",
         _tag("span", _tag("b", cluster["name"]), _tag("small", place)),
         _tag("span", cluster.get("version")),
-        _tag("span", *([_mark(status)] if status in (NOT_AUDITED, OK) else counts), class_="counts"),
+        _tag("span", *([_mark(status, "Not audited")] if status == NOT_AUDITED else counts or [_mark(OK)]), class_="counts"),
         _tag("span", *lead, class_="lead"),
         class_="row",
     )
-    body = _tag("div", _tag("ul", *map(_finding, findings)), *_facts(entry), class_="body")
+    body = _tag("div", _overview(entry), _tag("ul", *map(_finding, findings)), *_contents(cluster), class_="body")
     return _tag("details", row, body, class_=status, open="" if is_open else None)
+
+
+def _in_brief(finding: Json) -> str:
+    is_about_a_part = finding["resource"].partition("/")[0] not in ("cluster", "host")
+    return f"{finding['resource']}: {finding['message']}" if is_about_a_part else str(finding["message"])
 
 
 def _finding(finding: Json) -> _Markup:
@@ -101,10 +107,10 @@ def _finding(finding: Json) -> _Markup:
     return _tag("li", _mark(finding["severity"]), _tag("div", heading, _tag("p", finding["message"]), _tag("p", f"Remedy: {finding['remedy']}", class_="soft")))
 
 
-def _facts(entry: Json) -> list[_Markup]:
+def _overview(entry: Json) -> _Markup:
     cluster = entry["cluster"]
     if not cluster.get("arn"):
-        return [_pairs([("Inventory host", entry["host"])])]
+        return _pairs([("Inventory host", entry["host"])])
     support = cluster["support"] or {}
     general = [
         ("Status", cluster["status"]),
@@ -115,11 +121,14 @@ def _facts(entry: Json) -> list[_Markup]:
         ("ARN", cluster["arn"]),
         ("Inventory host", entry["host"]),
     ]
+    return _pairs(general)
+
+
+def _contents(cluster: Json) -> list[_Markup]:
     lists = {
-        "Cluster": general,
-        "Node groups": [(group["name"], _values(group, "version", "ami_type", "release_version", "status")) for group in cluster["nodegroups"] or ()],
-        "Add-ons": [(addon["name"], _values(addon, "version", "status")) for addon in cluster["addons"] or ()],
-        "Tags": sorted(cluster["tags"].items()),
+        "Node groups": [(group["name"], _values(group, "version", "ami_type", "release_version", "status")) for group in cluster.get("nodegroups") or ()],
+        "Add-ons": [(addon["name"], _values(addon, "version", "status")) for addon in cluster.get("addons") or ()],
+        "Tags": sorted((cluster.get("tags") or {}).items()),
     }
     return [part for title, rows in lists.items() if rows for part in (_tag("h3", title), _pairs(rows))]
 
@@ -129,7 +138,7 @@ def _upgrade(cluster: Json) -> str | None:
     if not upgrade:
         return None
     if upgrade["ready"] is False:
-        return f"Blocked from {upgrade['target_version']}" if upgrade["target_version"] else "Blocked"
+        return f"To {upgrade['target_version']}: blocked" if upgrade["target_version"] else "Blocked"
     if not upgrade["target_version"]:
         return "On the newest version"
     return f"Ready for {upgrade['target_version']}" if upgrade["ready"] else f"No blocker found for {upgrade['target_version']}, but not all could be checked"

@@ -35,8 +35,8 @@ summary:hover { background: var(--page); }
 .row .mark { display: inline-block; margin-right: .4rem; }
 .lead > span { display: -webkit-box; -webkit-box-orient: vertical; -webkit-line-clamp: 1; overflow: hidden; }
 .body { padding: 0 .75rem .75rem; border-top: 1px solid var(--line); }
-ul { list-style: none; margin: 0; padding: 0; }
-li { display: grid; grid-template-columns: 6.5rem minmax(0, 1fr); gap: 0 .5rem; padding: .5rem 0; border-bottom: 1px solid var(--line); }
+ul { list-style: none; margin: .5rem 0 0; padding: 0; }
+li { display: grid; grid-template-columns: 6.5rem minmax(0, 1fr); gap: 0 .5rem; align-items: baseline; padding: .5rem 0; border-top: 1px solid var(--line); }
 dl { display: grid; grid-template-columns: minmax(0, 15rem) minmax(0, 1fr); gap: .15rem .75rem; margin: .5rem 0 0; }
 dd { margin: 0; }
 @media (max-width: 56rem) {
