@@ -24,6 +24,8 @@ build_ignore:
   - benchmarks
   - demo
   - dist
+  - examples/awx  # Galaxy would lint it without awx.awx
+  - execution-environment.yml  # it builds from a checkout
   - pyproject.toml
   - requirements
   - sandbox

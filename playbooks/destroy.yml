@@ -12,11 +12,11 @@
   roles:
     - role: converge.eks.destroy
       vars:
-        destroy_spec: "{{ eks_spec if 'eks_spec' in __eks_given else '' }}"
+        destroy_spec: "{{ lookup('converge.eks.eks_play', 'eks_spec') }}"
         destroy_cluster_name: "{{ eks_cluster_name if 'eks_cluster_name' in __eks_given else '' }}"
         destroy_region: "{{ eks_region if 'eks_region' in __eks_given else '' }}"
-        destroy_aws: "{{ eks_aws if 'eks_aws' in __eks_given else '' }}"
-        destroy_kubernetes: "{{ eks_kubernetes if 'eks_kubernetes' in __eks_given else '' }}"
+        destroy_aws: "{{ lookup('converge.eks.eks_play', 'eks_aws') }}"
+        destroy_kubernetes: "{{ lookup('converge.eks.eks_play', 'eks_kubernetes') }}"
         destroy_account_id: "{{ eks_account_id if 'eks_account_id' in __eks_given else '' }}"
         destroy_wait_timeout: "{{ eks_wait_timeout if 'eks_wait_timeout' in __eks_given else '' }}"
         destroy_confirm: "{{ eks_confirm if 'eks_confirm' in __eks_given else '' }}"

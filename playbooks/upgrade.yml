@@ -12,11 +12,11 @@
   roles:
     - role: converge.eks.upgrade
       vars:
-        upgrade_spec: "{{ eks_spec if 'eks_spec' in __eks_given else '' }}"
+        upgrade_spec: "{{ lookup('converge.eks.eks_play', 'eks_spec') }}"
         upgrade_cluster_name: "{{ eks_cluster_name if 'eks_cluster_name' in __eks_given else '' }}"
         upgrade_region: "{{ eks_region if 'eks_region' in __eks_given else '' }}"
-        upgrade_aws: "{{ eks_aws if 'eks_aws' in __eks_given else '' }}"
-        upgrade_kubernetes: "{{ eks_kubernetes if 'eks_kubernetes' in __eks_given else '' }}"
+        upgrade_aws: "{{ lookup('converge.eks.eks_play', 'eks_aws') }}"
+        upgrade_kubernetes: "{{ lookup('converge.eks.eks_play', 'eks_kubernetes') }}"
         upgrade_account_id: "{{ eks_account_id if 'eks_account_id' in __eks_given else '' }}"
         upgrade_wait_timeout: "{{ eks_wait_timeout if 'eks_wait_timeout' in __eks_given else '' }}"
         upgrade_version: "{{ eks_version if 'eks_version' in __eks_given else '' }}"

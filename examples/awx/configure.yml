@@ -9,6 +9,7 @@
     - surveys.yml
   vars:
     organization: Default
+    report_dir: /tmp/eks-reports  # in the job's container: mount a volume there to keep the reports
     job_templates:
       - {name: EKS provision, playbook: provision.yml, inventory: EKS local, survey: "{{ ask_provision + ask_account }}"}
       - {name: EKS upgrade, playbook: upgrade.yml, inventory: EKS local, survey: "{{ ask_cluster + ask_upgrade + ask_account }}"}
@@ -63,6 +64,7 @@
         playbook: "{{ item.playbook }}"
         inventory: "{{ item.inventory }}"
         credentials: ["{{ aws_credential }}"]
+        extra_vars: "{{ {'eks_report_dir': report_dir} if item.playbook == 'audit.yml' else {} }}"
         job_type: run
         ask_job_type_on_launch: true
         ask_diff_mode_on_launch: true

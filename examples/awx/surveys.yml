@@ -66,7 +66,7 @@ ask_upgrade:
 ask_audit:
   - variable: eks_fail_on
     question_name: Fail on
-    question_description: Leave it blank to report only.
+    question_description: Severities or categories, such as critical or drift. Leave it blank to report only.
     type: text
     required: false
 

@@ -5,18 +5,19 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 name: eks_play
-short_description: Read the hosts and the waves of a play from eks_hosts and eks_serial
+short_description: Read the hosts, the waves and the confidential variables of a play
 version_added: 0.1.0
 description:
   - The collection's playbooks use this for their C(hosts) and C(serial) keywords. It reads the variables as a survey gives them, and adds no task.
   - C(eks_hosts) is a host pattern, by default C(localhost). If it matches no host within the run's limit, that is an error unless C(eks_allow_no_hosts)
     is true.
   - C(eks_serial) is a number of hosts or a percentage, or several of these, by default 1.
+  - It also reads the variables that may hold secrets, which Ansible itself would quote if a template in them failed. An unset one is blank.
 author:
   - converge.eks contributors (@converge)
 options:
   _terms:
-    description: The keyword, V(hosts) or V(serial).
+    description: V(hosts), V(serial), V(eks_spec), V(eks_aws) or V(eks_kubernetes).
     required: true
 """
 
@@ -29,27 +30,43 @@ EXAMPLES = r"""
 
 RETURN = r"""
 _list:
-  description: The host patterns, or the sizes of the waves.
+  description: The host patterns, the sizes of the waves, or the variable's value.
   type: list
-  elements: str
+  elements: raw
 """
 
 import re
 from typing import Any
 
-from ansible.errors import AnsibleLookupError
+from ansible.errors import AnsibleError, AnsibleLookupError
 from ansible.inventory.manager import InventoryManager, split_host_pattern
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.lookup import LookupBase
 
+CONFIDENTIAL = ("eks_spec", "eks_aws", "eks_kubernetes")
+
 
 class LookupModule(LookupBase):
-    def run(self, terms: list[Any], variables: dict[str, Any] | None = None, **kwargs: Any) -> list[str]:
+    def run(self, terms: list[Any], variables: dict[str, Any] | None = None, **kwargs: Any) -> list[Any]:
         if terms == ["hosts"]:
             return self._hosts(variables or {})
         if terms == ["serial"]:
             return self._serial(variables or {})
-        raise AnsibleLookupError('converge.eks.eks_play takes one term, "hosts" or "serial".')
+        if len(terms) == 1 and terms[0] in CONFIDENTIAL:
+            return [self._confidential(variables or {}, terms[0])]
+        raise AnsibleLookupError(f"converge.eks.eks_play takes one term: hosts, serial, {', '.join(CONFIDENTIAL)}.")
+
+    def _confidential(self, variables: dict[str, Any], name: str) -> Any:
+        templar: Any = self._templar
+        try:
+            return templar.template(variables.get(name, ""))
+        except AnsibleError as error:
+            undefined = re.search(r"'\w+' is undefined", str(error))
+        # Raised out here, as Ansible shows the source lines of every error in a chain.
+        raise AnsibleLookupError(
+            f"{name} holds a template that fails{f': {undefined[0]}' if undefined else ''}. It is not shown, as it may hold secrets. "
+            "Mend the template, or mark the value !unsafe if its braces are meant for AWS."
+        )
 
     def _hosts(self, variables: dict[str, Any]) -> list[str]:
         patterns = self._answers(variables, "eks_hosts") or ["localhost"]

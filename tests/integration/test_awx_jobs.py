@@ -15,7 +15,7 @@ PROJECT = ROOT / "examples/awx/project"
 
 def unanswered(playbook):
     text = (ROOT / "playbooks" / playbook).read_text()
-    return dict.fromkeys([*re.findall(r"'(eks_\w+)' in", text), "eks_hosts", "eks_serial"], "")
+    return dict.fromkeys([*re.findall(r"'(eks_\w+)'", text), "eks_hosts", "eks_serial"], "")
 
 
 def fleet(*names):
@@ -62,7 +62,7 @@ def test_a_boolean_answer_means_what_it_says(run, box, make_cluster, answer, is_
 
 def test_no_artifact_is_an_input_of_a_playbook():
     playbooks = "".join(path.read_text() for path in (ROOT / "playbooks").glob("*.yml"))
-    assert {f"eks_{path.stem}" for path in (ROOT / "playbooks").glob("*.yml")}.isdisjoint(re.findall(r"'(eks_\w+)' in", playbooks))
+    assert {f"eks_{path.stem}" for path in (ROOT / "playbooks").glob("*.yml")}.isdisjoint(re.findall(r"'(eks_\w+)'", playbooks))
 
 
 def test_an_artifact_is_short_and_holds_no_template():

@@ -68,9 +68,31 @@ def test_an_error_that_quotes_the_keys_is_shown_without_them(discreetly, box, ma
     assert job.showing("The canonical string was")
 
 
-def test_a_failed_argument_validation_shows_no_secret(discreetly, keys):
-    answers = {"eks_spec": {"name": "shop", **keys}, "eks_aws": keys, "eks_account_id": "{{ misspelt }}"}
-    assert discreetly("converge.eks.provision", answers, succeeds=False).showing("misspelt")
+@pytest.mark.parametrize(
+    ("playbook", "answers", "fragment"),
+    [
+        ("provision", {"eks_spec": {"secret_key": HIDDEN, "access_entries": [{"username": "{{SessionName}}"}]}}, "'SessionName' is undefined"),
+        ("upgrade", {"eks_aws": f"secret_key: {HIDDEN}\r\nprofile: '{{{{ a b'"}, "eks_aws holds a template that fails"),
+        ("destroy", {"eks_kubernetes": {"api_key": HIDDEN, "host": "{{ {}.missing }}"}}, "eks_kubernetes holds a template that fails"),
+    ],
+)
+def test_a_failed_argument_validation_shows_no_secret(discreetly, playbook, answers, fragment):
+    assert discreetly(f"converge.eks.{playbook}", answers, succeeds=False).showing(fragment)
+
+
+def test_an_audit_keeps_secrets_out_of_its_events_and_reports(discreetly, make_cluster, keys, tmp_path):
+    make_cluster()
+    spec = {"name": "shop", "region": REGION, "kubernetes": {"api_key": HIDDEN}, "kubeconfig": {"auth": "token", "write": False}}
+    assert discreetly("converge.eks.audit", {"eks_spec": spec, "eks_aws": keys, "eks_report_dir": str(tmp_path / "reports")}).artifacts["eks_audit"]
+    reports = "".join(path.read_text() for path in (tmp_path / "reports").rglob("*") if path.is_file())
+    assert "shop" in reports and not [secret for secret in (HIDDEN, TOKEN_PREFIX, keys["secret_key"]) if secret in reports]
+
+
+def test_an_export_keeps_secrets_out_of_its_events_and_spec(discreetly, make_cluster, keys, tmp_path):
+    make_cluster()
+    discreetly("converge.eks.export", {"eks_cluster_name": "shop", "eks_region": REGION, "eks_aws": keys, "eks_spec_path": str(tmp_path / "shop.yml")})
+    written = (tmp_path / "shop.yml").read_text()
+    assert "shop" in written and not [secret for secret in (HIDDEN, keys["secret_key"], keys["session_token"]) if secret in written]
 
 
 @pytest.mark.parametrize(
