@@ -20,8 +20,15 @@ options:
     description: The name of a cluster. If omitted, all are returned.
     type: str
     aliases: [cluster_name]
+  export:
+    description:
+      - Adds to each cluster a C(spec) for M(converge.eks.eks_provision), which changes nothing until it is edited. Warnings name what is left out.
+      - The spec holds the configuration of add-ons, which may be secret. Set C(no_log) on the task, or use M(converge.eks.eks_export).
+    type: bool
+    default: false
 seealso:
   - module: converge.eks.eks_cluster
+  - module: converge.eks.eks_export
 """
 
 EXAMPLES = r"""
@@ -33,6 +40,13 @@ EXAMPLES = r"""
 - name: Show their versions
   ansible.builtin.debug:
     msg: "{{ fleet.clusters | items2dict(key_name='name', value_name='version') }}"
+
+- name: Read a cluster as a spec
+  converge.eks.eks_cluster_info:
+    name: shop
+    export: true
+  register: shop
+  no_log: true
 """
 
 RETURN = r"""
@@ -41,6 +55,11 @@ clusters:
   returned: success
   type: list
   elements: dict
+  contains:
+    spec:
+      description: The cluster as a spec. It is null for one that is being created or deleted, or has failed.
+      returned: with O(export=true)
+      type: dict
 steps:
   description: Empty, as this module only reads.
   returned: always
@@ -62,14 +81,24 @@ resource_actions:
   elements: str
 """
 
-from ..module_utils._input.options import text
+from ..module_utils._engine.steps import Json
+from ..module_utils._export.spec import with_spec
+from ..module_utils._input.options import flag, text
 from ..module_utils._input.values import snake_case
-from ..module_utils._module import run_module
+from ..module_utils._module import Task, run_module
 from ..module_utils._resources.reports import clusters
+from ..module_utils._resources.site import Site
+
+
+def describe(task: Task) -> Json:
+    found = snake_case(clusters(task.aws, task.options.get("name")))
+    if task.options["export"]:
+        found = [{**cluster, **with_spec(Site(task.aws, cluster["name"]), task.run.journal)} for cluster in found]
+    return {"clusters": found}
 
 
 def main() -> None:
-    run_module({"name": text(aliases=["cluster_name"])}, lambda task: {"clusters": snake_case(clusters(task.aws, task.options.get("name")))})
+    run_module({"name": text(aliases=["cluster_name"]), "export": flag(default=False)}, describe)
 
 
 if __name__ == "__main__":

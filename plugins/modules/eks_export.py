@@ -1,0 +1,114 @@
+#!/usr/bin/python
+# Copyright (c) the converge.eks contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: eks_export
+short_description: Write a live EKS cluster to a file as a spec
+version_added: 0.1.0
+description:
+  - Writes the spec that M(converge.eks.eks_cluster_info) exports, as YAML under the key C(eks_spec). The C(converge.eks.export) playbook runs this module.
+  - It only reads from AWS. The spec goes to the file alone, never into the result, as the configuration of add-ons may be secret.
+  - The file is replaced in one step and gets the mode C(0600). What it held is kept beside it, under a name with the time.
+  - A file that holds anything but this cluster's spec is refused.
+author:
+  - converge.eks contributors (@converge)
+extends_documentation_fragment:
+  - converge.eks.connection
+  - converge.eks.attributes
+options:
+  path:
+    description:
+      - The file to write. It is needed. Missing folders are made.
+      - In a folder that exists or is given with a final C(/), the file is C(NAME.REGION.ACCOUNT.yml).
+    type: str
+  cluster_name:
+    description: The name of the cluster. It is needed unless O(spec) has a C(name), and refused if it differs from that.
+    type: str
+  spec:
+    description: A spec as for M(converge.eks.eks_provision). Only its name and its connection options are used.
+    type: raw
+  connection:
+    description: Connection options, such as C(profile) and C(assume_role), as one mapping, or YAML or JSON text. The playbook passes C(eks_aws) here.
+    type: raw
+  account_id:
+    description: The AWS account that the credentials must belong to. If omitted, any account is accepted.
+    type: str
+seealso:
+  - module: converge.eks.eks_cluster_info
+  - module: converge.eks.eks_provision
+"""
+
+EXAMPLES = r"""
+- name: Write a cluster out as a spec
+  converge.eks.eks_export:
+    cluster_name: shop
+    region: eu-west-1
+    path: ~/clusters/shop.yml
+"""
+
+RETURN = r"""
+path:
+  description: The full path of the file.
+  returned: success
+  type: str
+backup_file:
+  description: Where the file's earlier content went, or null if none was replaced.
+  returned: success
+  type: str
+outcome:
+  description:
+    - A summary under the key C(REGION/NAME), which the playbook publishes as C(eks_export).
+    - It has C(changed), C(check_mode), C(path), C(backup_file) and the number of C(warnings).
+  returned: success
+  type: dict
+steps:
+  description: What was done, or in check mode what would be.
+  returned: always
+  type: list
+  elements: dict
+update_ids:
+  description: Empty, as this module writes nothing to AWS.
+  returned: unless the options are invalid
+  type: list
+  elements: str
+error_code:
+  description: AWS's error code.
+  returned: on a failure that has a code
+  type: str
+resource_actions:
+  description: The AWS actions that the task called.
+  returned: on success, with O(debug_botocore_endpoint_logs=true)
+  type: list
+  elements: str
+"""
+
+from ..module_utils._aws.credentials import CONNECTION
+from ..module_utils._engine.steps import Json
+from ..module_utils._export.file import export_to_file
+from ..module_utils._input.options import is_option, text
+from ..module_utils._lifecycle.target import TARGET, check_account, lift_settings, target_site
+from ..module_utils._module import Task, run_module
+
+OPTIONS = {"path": text(), **{name: TARGET[name] for name in ("cluster_name", "spec", "connection", "account_id")}}
+
+
+def prepare(arguments: Json) -> Json:
+    """A spec may also say how long to wait and how to reach Kubernetes, and an export does neither."""
+    return {key: value for key, value in lift_settings(arguments).items() if key in arguments or is_option(key, {**CONNECTION, **OPTIONS})}
+
+
+def export(task: Task) -> Json:
+    site = target_site(task.aws, task.options)
+    check_account(task.aws, task.options)
+    return export_to_file(task.run, site, task.options.get("path"))
+
+
+def main() -> None:
+    run_module(OPTIONS, export, prepare=prepare)
+
+
+if __name__ == "__main__":
+    main()
