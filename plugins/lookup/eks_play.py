@@ -99,4 +99,4 @@ class LookupModule(LookupBase):
         templar: Any = self._templar
         value = templar.template(variables.get(name))
         lines = [line for item in (value if isinstance(value, list) else [value]) if item is not None for line in str(item).splitlines()]
-        return [part for line in lines for part in split_host_pattern(line)]  # type: ignore[no-untyped-call]
+        return [part for line in lines for part in split_host_pattern(line)]
