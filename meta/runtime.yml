@@ -5,11 +5,13 @@ action_groups:
     - eks_access_entry
     - eks_addon
     - eks_addon_info
+    - eks_audit_info
     - eks_capability
     - eks_cluster
     - eks_cluster_info
     - eks_cluster_resources
     - eks_destroy
+    - eks_export
     - eks_fargate_profile
     - eks_health_info
     - eks_iam_role

@@ -1,7 +1,7 @@
 ---
 - name: Audit EKS clusters and write one report for all of them
-  hosts: "{{ eks_hosts | default('localhost', true) }}"
-  serial: "{{ eks_serial | default(1, true) }}"
+  hosts: "{{ query('converge.eks.eks_play', 'hosts') }}"
+  serial: "{{ query('converge.eks.eks_play', 'serial') }}"
   gather_facts: false
   connection: local
   vars:
@@ -15,11 +15,11 @@
         # Validation would end the play at one host's undefined variable, before any report. The modules check the same options.
         rolespec_validate: false
       vars:
-        audit_spec: "{{ eks_spec if 'eks_spec' in __eks_given else '' }}"
+        audit_spec: "{{ lookup('converge.eks.eks_play', 'eks_spec') }}"
         audit_cluster_name: "{{ eks_cluster_name if 'eks_cluster_name' in __eks_given else '' }}"
         audit_region: "{{ eks_region if 'eks_region' in __eks_given else '' }}"
-        audit_aws: "{{ eks_aws if 'eks_aws' in __eks_given else '' }}"
-        audit_kubernetes: "{{ eks_kubernetes if 'eks_kubernetes' in __eks_given else '' }}"
+        audit_aws: "{{ lookup('converge.eks.eks_play', 'eks_aws') }}"
+        audit_kubernetes: "{{ lookup('converge.eks.eks_play', 'eks_kubernetes') }}"
         audit_account_id: "{{ eks_account_id if 'eks_account_id' in __eks_given else '' }}"
         audit_report_dir: "{{ eks_report_dir if 'eks_report_dir' in __eks_given else '' }}"
         audit_fail_on: "{{ eks_fail_on if 'eks_fail_on' in __eks_given else '' }}"

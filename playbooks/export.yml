@@ -13,10 +13,10 @@
   tasks:
     - name: Export the cluster
       converge.eks.eks_export:
-        spec: "{{ eks_spec if 'eks_spec' in __eks_given else '' }}"
+        spec: "{{ lookup('converge.eks.eks_play', 'eks_spec') }}"
         cluster_name: "{{ eks_cluster_name if 'eks_cluster_name' in __eks_given else '' }}"
         region: "{{ (eks_region if 'eks_region' in __eks_given else '') or omit }}"
-        connection: "{{ eks_aws if 'eks_aws' in __eks_given else '' }}"
+        connection: "{{ lookup('converge.eks.eks_play', 'eks_aws') }}"
         account_id: "{{ eks_account_id if 'eks_account_id' in __eks_given else '' }}"
         # Modules run in this playbook's folder, but a relative path means the user's.
         path: "{{ ['.' | realpath, __eks_path | expanduser] | path_join if __eks_path else '' }}"

@@ -11,7 +11,7 @@ from tests.support.contract import converges, is_unchanged
 
 LIVES = {path.stem: importlib.import_module(f"tests.lives.{path.stem}").life for path in sorted((ROOT / "tests/lives").glob("eks_*.py"))}
 # These write to a file, or take a whole spec; their own tests hold them to the same promises.
-ELSEWHERE = {"eks_kubeconfig", "eks_provision", "eks_destroy", "eks_upgrade"}
+ELSEWHERE = {"eks_kubeconfig", "eks_provision", "eks_destroy", "eks_upgrade", "eks_export", "eks_audit_report"}
 
 
 @pytest.mark.parametrize("module", LIVES)
@@ -36,4 +36,4 @@ def test_module_keeps_its_promises(module, run, box, given, make_cluster):
 def test_no_module_escapes_the_contract_or_the_action_group():
     modules = {path.stem for path in (ROOT / "plugins/modules").glob("eks_*.py")}
     assert {module for module in modules if not module.endswith("_info")} == LIVES.keys() | ELSEWHERE
-    assert set(yaml.safe_load((ROOT / "meta/runtime.yml").read_text())["action_groups"]["eks"]) == modules
+    assert set(yaml.safe_load((ROOT / "meta/runtime.yml").read_text())["action_groups"]["eks"]) == modules - {"eks_audit_report"}  # it takes no AWS options
