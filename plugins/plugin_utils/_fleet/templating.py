@@ -18,12 +18,12 @@ _HARMLESS = re.compile(r"[\w .:/=+@-]*")
 
 
 def as_template(text: str) -> str:
-    return _trust(text) if _trust else text
+    return text if _trust is None else _trust(text)
 
 
 def as_data(value: Any) -> Any:
     """Harmless text stays unmarked, as the mark clutters ansible-inventory's output. A mapping is marked whole: Jinja does not notice an unsafe key."""
-    if _trust or _is_harmless(value):
+    if _trust is not None or _is_harmless(value):
         return value
     return import_module("ansible.utils.unsafe_proxy").wrap_var(value)
 
