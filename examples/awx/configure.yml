@@ -13,13 +13,18 @@
     job_templates:
       - {name: EKS provision, playbook: provision.yml, inventory: EKS local, survey: "{{ ask_provision + ask_account }}"}
       - {name: EKS upgrade, playbook: upgrade.yml, inventory: EKS local, survey: "{{ ask_cluster + ask_upgrade + ask_account }}"}
-      - {name: EKS audit, playbook: audit.yml, inventory: EKS local, survey: "{{ ask_cluster + ask_audit + ask_account }}"}
+      - {name: EKS audit, playbook: audit.yml, inventory: EKS local, survey: "{{ ask_cluster + ask_drift + ask_audit + ask_account }}"}
       - {name: EKS destroy, playbook: destroy.yml, inventory: EKS local, survey: "{{ ask_cluster + ask_destroy + ask_account }}"}
       - {name: EKS fleet upgrade, playbook: upgrade.yml, inventory: EKS fleet, survey: "{{ ask_fleet + ask_upgrade }}"}
       - {name: EKS fleet audit, playbook: audit.yml, inventory: EKS fleet, survey: "{{ ask_fleet + ask_audit }}"}
+      - {name: EKS fleet approved upgrade, playbook: upgrade.yml, inventory: EKS fleet to approve, survey: "{{ ask_fleet + ask_upgrade }}"}
+    # The fleet's workflow has an inventory that only its first node syncs. A later sync, even an audit's, could add clusters that nobody previewed.
+    sources:
+      - {name: EKS clusters, inventory: EKS fleet, before_each_job: true}
+      - {name: EKS clusters to approve, inventory: EKS fleet to approve, before_each_job: false}
     workflows:
       - {name: EKS upgrade with approval, job: "{{ job_templates[1] }}"}
-      - {name: EKS fleet upgrade with approval, job: "{{ job_templates[4] }}"}
+      - {name: EKS fleet upgrade with approval, job: "{{ job_templates[6] }}", sync: EKS clusters to approve}
   tasks:
     - name: Add the execution environment
       awx.awx.execution_environment:
@@ -36,17 +41,17 @@
         default_environment: converge.eks
         wait: true  # a job template can name only a playbook that AWX has seen
 
-    - name: Add an empty inventory for jobs on localhost, and one for the fleet
+    - name: Add an empty inventory for jobs on localhost, and two for the fleet
       awx.awx.inventory:
         name: "{{ item }}"
         organization: "{{ organization }}"
-      loop: [EKS local, EKS fleet]
+      loop: [EKS local, EKS fleet, EKS fleet to approve]
 
-    - name: Fill the fleet's inventory from AWS before each job
+    - name: Fill the fleet's inventories from AWS
       awx.awx.inventory_source:
-        name: EKS clusters
+        name: "{{ item.name }}"
         organization: "{{ organization }}"
-        inventory: EKS fleet
+        inventory: "{{ item.inventory }}"
         source: scm
         source_project: EKS
         source_path: fleet.eks.yml
@@ -54,7 +59,10 @@
         execution_environment: converge.eks
         overwrite: true
         overwrite_vars: true
-        update_on_launch: true
+        update_on_launch: "{{ item.before_each_job }}"
+      loop: "{{ sources }}"
+      loop_control:
+        label: "{{ item.name }}"
 
     - name: Add the job templates
       awx.awx.job_template:
@@ -134,5 +142,16 @@
         unified_job_template: "{{ item.job.name }} preview"
         success_nodes: [approve]
       loop: "{{ workflows }}"
+      loop_control:
+        label: "{{ item.name }}"
+
+    - name: Add the node that syncs the inventory
+      awx.awx.workflow_job_template_node:
+        workflow_job_template: "{{ item.name }}"
+        organization: "{{ organization }}"
+        identifier: sync
+        unified_job_template: "{{ item.sync }}"
+        success_nodes: [preview]
+      loop: "{{ workflows | selectattr('sync', 'defined') | list }}"
       loop_control:
         label: "{{ item.name }}"

@@ -63,6 +63,14 @@ ask_upgrade:
     required: false
     max: 4096
 
+ask_drift:
+  - variable: eks_spec
+    question_name: Spec to compare with
+    question_description: YAML or JSON. Drift is checked only with one. AWX shows answers, so put no secret here.
+    type: textarea
+    required: false
+    max: 200000
+
 ask_audit:
   - variable: eks_fail_on
     question_name: Fail on

@@ -88,7 +88,7 @@ cluster:
       description: Whether a spec was given.
       type: bool
     drifted:
-      description: Whether the cluster differs from its spec.
+      description: Whether the cluster differs in anything that its spec states.
       type: bool
     support:
       description: The version's C(status), the dates C(standard_ends) and C(extended_ends), and the cluster's C(support_type).

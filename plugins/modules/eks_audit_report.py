@@ -31,6 +31,7 @@ options:
       - What makes RV(summary) say that the audit has not passed, as a list or as text. The task itself does not fail for it.
       - A severity (V(critical), V(warning), V(info)) matches findings that are at least as severe.
       - A category (V(health), V(drift), V(support), V(upgrade), V(security), V(outdated)) matches its critical findings and warnings.
+      - V(upgrade) also matches a cluster whose readiness is not known, as when Kubernetes cannot be reached.
     type: raw
   validate_only:
     description: Only check the options, so that a mistake shows before the clusters are read.

@@ -23,6 +23,7 @@ options:
   export:
     description:
       - Adds to each cluster a C(spec) for M(converge.eks.eks_provision), which changes nothing until it is edited. Warnings name what is left out.
+      - It warns of updates in progress. Export again when they have ended, or provisioning from the spec may undo them.
       - The spec holds the configuration of add-ons, which may be secret. Set C(no_log) on the task, or use M(converge.eks.eks_export).
     type: bool
     default: false

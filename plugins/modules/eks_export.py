@@ -9,10 +9,12 @@ module: eks_export
 short_description: Write a live EKS cluster to a file as a spec
 version_added: 0.1.0
 description:
-  - Writes the spec that M(converge.eks.eks_cluster_info) exports, as YAML under the key C(eks_spec). The C(converge.eks.export) playbook runs this module.
+  - Writes the spec that M(converge.eks.eks_cluster_info) exports, as YAML under the key C(eks_spec), beside C(eks_account_id).
+    The C(converge.eks.export) playbook runs this module.
   - It only reads from AWS. The spec goes to the file alone, never into the result, as the configuration of add-ons may be secret.
   - The file is replaced in one step and gets the mode C(0600). What it held is kept beside it, under a name with the time.
-  - A file that holds anything but this cluster's spec is refused.
+  - A file that holds anything but this cluster's spec is refused. A warning names other variables, connection options and C(purge) that are lost.
+  - It refuses while the cluster, a node group, an add-on or a capability has an update in progress.
 author:
   - converge.eks contributors (@converge)
 extends_documentation_fragment:
@@ -60,7 +62,7 @@ backup_file:
   type: str
 outcome:
   description:
-    - A summary under the key C(REGION/NAME), which the playbook publishes as C(eks_export).
+    - A summary under the key C(ACCOUNT/REGION/NAME), which the playbook publishes as C(eks_export).
     - It has C(changed), C(check_mode), C(path), C(backup_file) and the number of C(warnings).
   returned: success
   type: dict

@@ -41,7 +41,7 @@ def make_sound(make_cluster, given):
 
 
 def found(result, category=None):
-    return {(each["code"], each["resource"]) for each in result["findings"] if category in (None, each["category"])}
+    return {(each["code"], each["resource"]) for each in result["findings"] if category in (None, each["category"]) and each["code"] != "AddonNotChecked"}
 
 
 def test_a_sound_cluster_has_no_findings(audit, make_sound, kube):
@@ -75,6 +75,41 @@ def test_support_dates(audit, make_sound, version, expected):
 def test_an_endpoint_opened_in_halves_is_open(audit, make_sound):
     make_sound(cidrs=["0.0.0.0/1", "128.0.0.0/1"])
     assert found(audit(), "security") == {("EndpointOpen", "cluster/shop")}
+
+
+@pytest.mark.parametrize(("cidrs", "is_wide"), [(["0.0.0.0/1"], True), (["44.0.0.0/9", "44.128.0.0/9"], True), (["44.0.0.0/16"], False)])
+def test_a_very_wide_range_is_flagged(audit, make_sound, cidrs, is_wide):
+    make_sound(cidrs=cidrs)
+    assert any("very wide" in each["message"] for each in audit()["findings"]) == is_wide
+
+
+def test_no_ready_node_is_critical(audit, make_sound, kube):
+    make_sound()
+    api = kube("shop")
+    for name, ready, expected in (("down", "False", ["NoNodeReady"]), ("up", "True", [])):
+        api.create("/api/v1/nodes", {"metadata": {"name": name}, "status": {"conditions": [{"type": "Ready", "status": ready}]}})
+        assert [each["code"] for each in audit()["findings"] if each["severity"] == "critical"] == expected
+
+
+def test_an_access_entry_without_its_role_is_no_health_issue(audit, box, make_sound):
+    make_sound()
+    arn = box.client("iam").create_role(RoleName="dev", AssumeRolePolicyDocument="{}")["Role"]["Arn"]
+    box.advance(60)
+    box.client("eks").create_access_entry(clusterName="shop", principalArn=arn)
+    box.client("iam").delete_role(RoleName="dev")
+    result = audit()
+    assert (found(result, "security"), result["cluster"]["healthy"]) == ({("OrphanedAccessEntry", f"access_entry/{arn}")}, True)
+
+
+def test_core_components_that_are_no_addons_are_said_to_be_unchecked(audit, box, given, make_sound):
+    def unchecked(name):
+        return [(each["severity"], each["resource"]) for each in audit(cluster_name=name)["findings"] if each["code"] == "AddonNotChecked"]
+
+    make_sound()
+    install_addons(box, given, names=["kube-proxy"])
+    auto = {"computeConfig": {"enabled": True}, "storageConfig": {"blockStorage": {"enabled": True}}, "bootstrapSelfManagedAddons": False}
+    make_sound(name="auto", kubernetesNetworkConfig={"elasticLoadBalancing": {"enabled": True}}, **auto)
+    assert (unchecked("shop"), unchecked("auto")) == ([("info", "addon/coredns"), ("info", "addon/vpc-cni")], [])
 
 
 def test_an_access_entry_older_than_its_role(audit, box, make_sound, monkeypatch):

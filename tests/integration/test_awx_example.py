@@ -95,21 +95,35 @@ def test_surveys_ask_for_what_the_playbooks_take(calls):
         asked = [question["variable"] for question in template["survey_spec"]["spec"]]
         assert set(asked) <= taken and len(asked) == len(set(asked))
         assert all(question.keys() >= {"question_name", "type", "required"} for question in template["survey_spec"]["spec"])
-        if template["inventory"] == "EKS fleet":
-            assert {"eks_cluster_name", "eks_region", "eks_aws", "eks_account_id"}.isdisjoint(asked)
+        if template["inventory"] != "EKS local":
+            assert {"eks_cluster_name", "eks_region", "eks_spec", "eks_aws", "eks_account_id"}.isdisjoint(asked)
 
 
 def test_each_workflow_previews_then_asks_then_upgrades(calls):
     templates, workflows = named(calls, "job_template"), named(calls, "workflow_job_template")
     assert len(workflows) == 2
     for name, workflow in workflows.items():
-        upgrade, approve, preview = (node for module, node in calls if module == "workflow_job_template_node" and node["workflow_job_template"] == name)
+        upgrade, approve, preview, *_ = (node for module, node in calls if module == "workflow_job_template_node" and node["workflow_job_template"] == name)
         assert (preview["success_nodes"], approve["success_nodes"]) == ([approve["identifier"]], [upgrade["identifier"]])
         assert approve["approval_node"]["name"]
         first, last = (templates[node["unified_job_template"]] for node in (preview, upgrade))
         assert (first["job_type"], last["job_type"]) == ("check", "run")
         assert (first["playbook"], first["inventory"]) == (last["playbook"], last["inventory"])
         assert workflow["survey_spec"]["spec"] == last["survey_spec"]["spec"]
+
+
+def test_nothing_syncs_the_fleet_between_preview_and_upgrade(calls):
+    templates = named(calls, "job_template")
+    nodes = {node["identifier"]: node for _, node in calls if node.get("workflow_job_template") == "EKS fleet upgrade with approval"}
+    source = named(calls, "inventory_source")[nodes["sync"]["unified_job_template"]]
+    assert (nodes["sync"]["success_nodes"], source["update_on_launch"]) == (["preview"], False)
+    users = {name for name, template in templates.items() if template["inventory"] == source["inventory"]}
+    assert users == {nodes[step]["unified_job_template"] for step in ("preview", "upgrade")}
+
+
+def test_the_audit_of_one_cluster_may_be_given_a_spec(calls):
+    [question] = [each for each in named(calls, "job_template")["EKS audit"]["survey_spec"]["spec"] if each["variable"] == "eks_spec"]
+    assert (question["type"], question["required"]) == ("textarea", False)
 
 
 def test_ansible_builder_makes_a_context_that_installs_the_collection(tmp_path):

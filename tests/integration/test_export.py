@@ -6,6 +6,7 @@ import pytest
 from ansible_collections.converge.eks.plugins.module_utils._export.document import as_yaml
 from ansible_collections.converge.eks.plugins.module_utils._input.documents import parse
 
+from sandbox import Fault
 from tests.support.contract import is_unchanged, refuses
 from tests.support.generated import AWKWARD, Generator
 
@@ -40,9 +41,9 @@ def test_provisioning_from_an_export_changes_nothing(seed, run, box, given, make
 
     run("eks_export", cluster_name="shop", path=str(path))
     text = path.read_text()
-    assert parse(text, "The file") == {"eks_spec": spec}
+    assert parse(text, "The file") == {"eks_account_id": "123456789012", "eks_spec": spec}
     assert [word for word in ("desired_size", "release_version", "purge", "eksctl.io", "converge.eks/", "eksbuild", "CUSTOM") if word in text] == []
-    is_unchanged(run, box, "eks_provision", {"spec": text})
+    is_unchanged(run, box, "eks_provision", {"spec": spec, "account_id": "123456789012"})
     assert not run("eks_export", cluster_name="shop", path=str(path))["changed"]
 
 
@@ -125,7 +126,14 @@ def test_the_file_is_private_previewed_and_backed_up(run, box, make_cluster):
 
 
 @pytest.mark.parametrize(
-    "content", ["export PATH=/bin\n", "eks_spec: {name: other}", "eks_spec: {name: shop, region: us-east-1}", "# Exported from arn:other\n"]
+    "content",
+    [
+        "export PATH=/bin\n",
+        "eks_spec: {name: other}",
+        "eks_spec: {name: shop, region: us-east-1}",
+        "# Exported from arn:other\n",
+        "eks_account_id: 999999999999\neks_spec: {name: shop}",
+    ],
 )
 def test_a_file_that_holds_something_else_is_refused(content, run, box, make_cluster, tmp_path):
     make_cluster()
@@ -134,11 +142,49 @@ def test_a_file_that_holds_something_else_is_refused(content, run, box, make_clu
     assert path.read_text() == content
 
 
+@pytest.mark.parametrize(
+    ("operation", "request_", "title"),
+    [
+        ("update_cluster_config", {"name": "shop", "resourcesVpcConfig": {"publicAccessCidrs": ["192.0.2.0/24"]}}, "cluster shop"),
+        ("update_nodegroup_config", {"clusterName": "shop", "nodegroupName": "base", "labels": {"addOrUpdateLabels": {"a": "b"}}}, "node group base"),
+        ("update_addon", {"clusterName": "shop", "addonName": "coredns", "configurationValues": "{}"}, "add-on coredns"),
+    ],
+)
+def test_an_update_that_has_just_begun_holds_the_export(operation, request_, title, run, box, make_cluster, tmp_path):
+    make_cluster(nodegroups=["base"])
+    add_coredns(box, {"a": "b"})
+    box.settings.scale = 1  # or the update ends during the test
+    update = getattr(box.client("eks"), operation)(**request_)["update"]
+    options = {"cluster_name": "shop", "path": str(tmp_path / "shop.yml")}
+    refuses(run, box, "eks_export", options, f"{update['id']} of {title}", "Export again when it has ended")
+    assert update["id"] in exported(run)[1] and not (tmp_path / "shop.yml").exists()
+    box.settle()
+    assert run("eks_export", **options)["changed"]
+
+
+def test_updates_that_cannot_be_read_hold_the_export(run, box, make_cluster, tmp_path):
+    make_cluster()
+    box.faults.add(Fault("ListUpdates", error="AccessDeniedException", times=None))
+    refuses(run, box, "eks_export", {"cluster_name": "shop", "path": str(tmp_path / "shop.yml")}, "ListUpdates")
+    assert "ListUpdates" in exported(run)[1]
+
+
+def test_what_a_replaced_file_loses_is_named(run, make_cluster, tmp_path):
+    make_cluster()
+    path = tmp_path / "shop.yml"
+    path.write_text("eks_account_id: 1234-5678-9012\neks_aws: {profile: hunter2}\neks_spec: {name: shop, region: eu-west-1, aws_profile: hunter2, purge: []}")
+    for check in (True, False):
+        result = run("eks_export", cluster_name="shop", path=str(path), check=check)
+        assert "loses eks_aws, eks_spec.aws_profile, eks_spec.purge." in result["warnings"][0] and "hunter2" not in json.dumps(result)
+    assert 'eks_account_id: "123456789012"' in path.read_text()
+    assert list(result["outcome"]) == ["123456789012/eu-west-1/shop"]
+
+
 def test_any_text_reads_back_the_same():
     rng = random.Random(1)
     for _round in range(300):
         key, value = ("".join(rng.sample(AWKWARD, rng.randint(1, 3))) for _each in range(2))
-        assert parse(as_yaml({key: [value, {value: key}]}), "The file") == {"eks_spec": {key: [value, {value: key}]}}
+        assert parse(as_yaml({key: [value, {value: key}]}), "The file") == {key: [value, {value: key}]}
 
 
 def test_the_playbooks_round_trip_text_that_looks_like_anything(ansible, box, make_cluster, tmp_path):
@@ -147,7 +193,7 @@ def test_the_playbooks_round_trip_text_that_looks_like_anything(ansible, box, ma
     variables = {"eks_cluster_name": "shop", "eks_region": "eu-west-1", "eks_spec_path": "my specs/shop.yml", "eks_aws": ""}
     output = ansible.playbook("converge.eks.export", variables, "--diff", "-vvv", env={"ANSIBLE_SHOW_CUSTOM_STATS": "true"}).output
     assert "6 * 7" not in output
-    assert "eu-west-1/shop" in output.partition("CUSTOM STATS")[2]
+    assert "123456789012/eu-west-1/shop" in output.partition("CUSTOM STATS")[2]
     assert ansible.command("ansible-playbook", "converge.eks.provision", "-e", f"@{tmp_path}/my specs/shop.yml").changed == 0
 
 

@@ -48,3 +48,12 @@ def test_a_folder_that_cannot_hold_reports_is_refused(tmp_path):
     for given in ("", tmp_path / "file" / "below"):
         with pytest.raises(Refusal, match="eks_report_dir"):
             read_folder(given)
+
+
+@pytest.mark.parametrize("ready", [None, True])
+def test_unknown_readiness_fails_on_upgrade(ready):
+    audited = entry("a")
+    audited["cluster"].update(upgrade={"ready": ready, "target_version": "1.34"}, arn="arn", support=None, status="ACTIVE", drifted=False)
+    assert ["readiness is not known" in reason for reason in reasons_to_fail(report(audited), ["upgrade"])] == ([] if ready else [True])
+    assert reasons_to_fail(report(audited), ["drift"]) == []
+    assert "No difference in what the spec states" in render(report(audited))

@@ -9,6 +9,7 @@ from .._engine.steps import Json
 from .._resources.health import read_health
 from .._resources.health_kubernetes import KUBERNETES_PART
 from .._resources.site import Site
+from .access import check_access
 from .drift import check_drift
 from .findings import CRITICAL, DRIFT, HEALTH, SECURITY, SUPPORT, UNREADABLE, UPGRADE, WARNING, Sheet, unreadable
 from .readiness import check_readiness
@@ -40,6 +41,7 @@ def audit(site: Site, options: Json) -> Json:
 def _look_at(site: Site, cluster: Json, options: Json, sheet: Sheet) -> Json:
     health = sheet.attempt(HEALTH, lambda: _check_health(site, options, sheet))
     sheet.attempt(SECURITY, lambda: check_settings(cluster, sheet))
+    check_access(site, cluster, sheet)
     is_reachable = bool(health and health["kubernetes"]["reachable"])
     return {
         "arn": cluster["arn"],
@@ -68,6 +70,9 @@ def _check_health(site: Site, options: Json, sheet: Sheet) -> Json:
             sheet.note(WARNING, HEALTH, code, f"The node is not ready: {message}", "If it is not just starting or leaving, replace it.", resource=resource)
         else:
             sheet.note(CRITICAL, HEALTH, code, message, "Mend the cause. eks_health_info shows when it has cleared.", resource=resource)
+    if (nodes := report["kubernetes"]["nodes"]) and not any(node["ready"] for node in nodes):
+        message = f"No node is ready ({len(nodes)} found), so no workload can be relied on."
+        sheet.note(CRITICAL, HEALTH, "NoNodeReady", message, "Look for a cause that they share, such as the network add-on or the node role's access.")
     for gap in report["unreadable"]:
         if gap["part"].startswith(KUBERNETES_PART):
             message = f"Kubernetes could not be read in full, so nodes and disruption budgets may hide problems. {gap['reason']}"

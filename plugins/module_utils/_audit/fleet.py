@@ -11,7 +11,7 @@ from typing import Any
 from .._engine.errors import Refusal
 from .._engine.steps import Json
 from .._resources.health_findings import MOST_NAMED, few
-from .findings import CATEGORIES, CRITICAL, DRIFT, HEALTH, INFO, SEVERITIES, WARNING, Finding
+from .findings import CATEGORIES, CRITICAL, DRIFT, HEALTH, INFO, SEVERITIES, UPGRADE, WARNING, Finding
 
 NOT_AUDITED, OK = "not_audited", "ok"
 STATUSES = (NOT_AUDITED, CRITICAL, WARNING, OK)
@@ -64,9 +64,19 @@ def reasons_to_fail(report: Json, fail_on: list[str]) -> list[str]:
     for word in fail_on:
         if hit := [_title(entry) for entry in audited if any(_matches(finding, word) for finding in entry["findings"])]:
             reasons.append(f"Findings that match {word}: {few(hit)}.")
+    if UPGRADE in fail_on and (unknown := [_title(entry) for entry in audited if _is_readiness_unknown(entry["cluster"])]):
+        reasons.append(
+            f"The run is to fail on upgrade, but readiness is not known, as Kubernetes or the insights could not be read: {few(unknown)}. "
+            "The Unreadable findings say why."
+        )
     if DRIFT in fail_on and audited and not any(entry["cluster"]["has_spec"] for entry in audited):
         reasons.append("The run is to fail on drift, but no cluster has a spec to compare with. Give eks_spec.")
     return reasons
+
+
+def _is_readiness_unknown(cluster: Json) -> bool:
+    """An assessment that failed altogether is a finding of its own."""
+    return bool(cluster.get("upgrade")) and cluster["upgrade"]["ready"] is None
 
 
 def _matches(finding: Json, word: str) -> bool:

@@ -19,6 +19,7 @@ _MARKS = {
     OK: ("\u2713", "OK"),
     INFO: ("\u25cb", "Info"),
 }
+_DRIFT = {True: "Differs from its spec", False: "No difference in what the spec states"}
 MOST_UNFOLDED = 2
 _HEAD = (
     '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
@@ -117,7 +118,7 @@ def _overview(entry: Json) -> _Markup:
         ("Standard support ends", support.get("standard_ends")),
         ("Extended support ends", support.get("extended_ends")),
         ("Next upgrade", _upgrade(cluster)),
-        ("Drift", {True: "Differs from its spec", False: "Matches its spec"}.get(cluster["drifted"]) if cluster["has_spec"] else "Not checked: no spec"),
+        ("Drift", _DRIFT.get(cluster["drifted"]) if cluster["has_spec"] else "Not checked: no spec"),
         ("ARN", cluster["arn"]),
         ("Inventory host", entry["host"]),
     ]

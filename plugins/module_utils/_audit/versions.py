@@ -16,6 +16,7 @@ from .._resources.site import Site
 from .findings import CRITICAL, INFO, OUTDATED, SUPPORT, WARNING, Sheet
 
 NOTICE_DAYS = 90
+_CORE_ADDONS = frozenset({"vpc-cni", "coredns", "kube-proxy"})
 _UPGRADE = "Upgrade the cluster."
 _PATCH = "Run upgrade with eks_patch_only=true."
 
@@ -57,7 +58,12 @@ def check_addons(site: Site, cluster: Json, sheet: Sheet) -> list[Json] | None:
             message = f"Add-on {name} is at {installed}, and {offer.latest} is available."
             sheet.note(INFO, OUTDATED, "AddonUpdateAvailable", message, "To take it, run a patch-only upgrade with eks_addon_versions=latest.", resource=label)
 
-    return _check_each(site, ADDON, sheet, check)
+    addons = _check_each(site, ADDON, sheet, check)
+    if addons is not None and not dig(cluster, "computeConfig.enabled"):  # Auto Mode has its own, which AWS keeps current
+        for name in sorted(_CORE_ADDONS - {addon["name"] for addon in addons}):
+            message = f"{name} is not an EKS add-on here, so it was not checked for age."
+            sheet.note(INFO, OUTDATED, "AddonNotChecked", message, "If it runs, check its version yourself, or make it an add-on.", resource=f"addon/{name}")
+    return addons
 
 
 def check_nodegroups(site: Site, cluster: Json, sheet: Sheet) -> list[Json] | None:

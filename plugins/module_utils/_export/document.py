@@ -1,4 +1,4 @@
-"""A spec as YAML that Ansible, our own reader and YAML 1.2 tools all read back the same."""
+"""Variables as YAML that Ansible, our own reader and YAML 1.2 tools all read back the same."""
 
 from __future__ import annotations
 
@@ -15,8 +15,8 @@ _PLAIN = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)$)[A-Za-z]([-\w./
 _NO_FOLDING = 1 << 30
 
 
-def as_yaml(spec: Json) -> str:
-    text: str = yaml_library().dump({"eks_spec": spec}, Dumper=_dumper(), sort_keys=False, allow_unicode=True, width=_NO_FOLDING)
+def as_yaml(variables: Json) -> str:
+    text: str = yaml_library().dump(variables, Dumper=_dumper(), sort_keys=False, allow_unicode=True, width=_NO_FOLDING)
     return text
 
 

@@ -18,6 +18,7 @@ from .._resources.cluster import Cluster
 from .._resources.cluster_fields import SETTINGS
 from .._resources.site import STARTING, Site
 from .._upgrade.marker import read_marker
+from .running import running_updates
 from .settings import ITEM_SETTINGS, cluster_settings, own_tags
 
 # Provision would create, repair or refuse these.
@@ -46,6 +47,7 @@ def with_spec(site: Site, journal: Journal) -> Json:
     if reason := obstacle(site):
         journal.warn([reason])
         return {"spec": None}
+    journal.warn(running_updates(site))
     return {"spec": export_spec(site, journal)}
 
 

@@ -49,9 +49,7 @@ def check_contents(site: Site, cluster: Json, findings: Findings, *, access_entr
         names = findings.from_aws(kind.label, partial(kind.names, site.aws, site.name))
         in_parallel(partial(_check_child, site, kind, findings), names or ())
     if access_entries and takes_entries(cluster):
-        home = Arn.parse(cluster["arn"]).account
-        listed = findings.from_aws("access_entry", lambda: principals(site)) or ()
-        roles = [principal for principal in listed if _is_own_role(principal, home)]
+        roles = findings.from_aws("access_entry", lambda: roles_with_entries(site, cluster)) or ()
         in_parallel(lambda role: findings.from_aws(f"access_entry/{role}", lambda: _check_entry(site, role, findings)), roles)
 
 
@@ -70,6 +68,12 @@ def note_eks_issues(label: str, live: Json, findings: Findings) -> None:
     for issue in dig(live, "health.issues") or ():
         ids = f" ({', '.join(issue['resourceIds'])})" if issue.get("resourceIds") else ""
         findings.issue(label, issue.get("code") or "Unknown", f"{issue.get('message') or 'EKS gave no message.'}{ids}")
+
+
+def roles_with_entries(site: Site, cluster: Json) -> list[str]:
+    """Those that IAM can be asked about."""
+    home = Arn.parse(cluster["arn"]).account
+    return [principal for principal in principals(site) if _is_own_role(principal, home)]
 
 
 def _is_own_role(principal: str, account: str) -> bool:

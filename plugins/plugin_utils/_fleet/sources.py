@@ -72,6 +72,11 @@ def _account(written: Mapping[str, Any], render: Render, where: str) -> _Account
     prefix = f"{where}." if where else ""
     given = {key: resolved(value, render, f"{prefix}{key}") for key, value in written.items()}
     options, problems = check(ACCOUNT, given, where)
+    problems += [
+        f"{prefix}{key} is blank, so another account than was meant could be read. Give it a value, or remove it."
+        for key, value in given.items()
+        if _CANONICAL.get(key) in (*_LOGIN, "assume_role") and is_blank(value)
+    ]
     if problems:
         raise Refusal(problem.removeprefix("The spec: ") for problem in problems)
     written = {_CANONICAL[key]: value for key, value in written.items() if key in _CANONICAL and not is_blank(value)}
