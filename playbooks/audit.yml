@@ -16,10 +16,10 @@
         rolespec_validate: false
       vars:
         audit_spec: "{{ lookup('converge.eks.eks_play', 'eks_spec') }}"
-        audit_cluster_name: "{{ eks_cluster_name if 'eks_cluster_name' in __eks_given else '' }}"
-        audit_region: "{{ eks_region if 'eks_region' in __eks_given else '' }}"
+        audit_cluster_name: "{{ lookup('converge.eks.eks_play', 'eks_cluster_name') }}"
+        audit_region: "{{ lookup('converge.eks.eks_play', 'eks_region') }}"
         audit_aws: "{{ lookup('converge.eks.eks_play', 'eks_aws') }}"
         audit_kubernetes: "{{ lookup('converge.eks.eks_play', 'eks_kubernetes') }}"
-        audit_account_id: "{{ eks_account_id if 'eks_account_id' in __eks_given else '' }}"
+        audit_account_id: "{{ lookup('converge.eks.eks_play', 'eks_account_id') }}"
         audit_report_dir: "{{ eks_report_dir if 'eks_report_dir' in __eks_given else '' }}"
         audit_fail_on: "{{ eks_fail_on if 'eks_fail_on' in __eks_given else '' }}"

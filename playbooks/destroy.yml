@@ -13,10 +13,10 @@
     - role: converge.eks.destroy
       vars:
         destroy_spec: "{{ lookup('converge.eks.eks_play', 'eks_spec') }}"
-        destroy_cluster_name: "{{ eks_cluster_name if 'eks_cluster_name' in __eks_given else '' }}"
-        destroy_region: "{{ eks_region if 'eks_region' in __eks_given else '' }}"
+        destroy_cluster_name: "{{ lookup('converge.eks.eks_play', 'eks_cluster_name') }}"
+        destroy_region: "{{ lookup('converge.eks.eks_play', 'eks_region') }}"
         destroy_aws: "{{ lookup('converge.eks.eks_play', 'eks_aws') }}"
         destroy_kubernetes: "{{ lookup('converge.eks.eks_play', 'eks_kubernetes') }}"
-        destroy_account_id: "{{ eks_account_id if 'eks_account_id' in __eks_given else '' }}"
+        destroy_account_id: "{{ lookup('converge.eks.eks_play', 'eks_account_id') }}"
         destroy_wait_timeout: "{{ eks_wait_timeout if 'eks_wait_timeout' in __eks_given else '' }}"
         destroy_confirm: "{{ eks_confirm if 'eks_confirm' in __eks_given else '' }}"

@@ -14,10 +14,10 @@
     - name: Export the cluster
       converge.eks.eks_export:
         spec: "{{ lookup('converge.eks.eks_play', 'eks_spec') }}"
-        cluster_name: "{{ eks_cluster_name if 'eks_cluster_name' in __eks_given else '' }}"
-        region: "{{ (eks_region if 'eks_region' in __eks_given else '') or omit }}"
+        cluster_name: "{{ lookup('converge.eks.eks_play', 'eks_cluster_name') }}"
+        region: "{{ lookup('converge.eks.eks_play', 'eks_region') or omit }}"
         connection: "{{ lookup('converge.eks.eks_play', 'eks_aws') }}"
-        account_id: "{{ eks_account_id if 'eks_account_id' in __eks_given else '' }}"
+        account_id: "{{ lookup('converge.eks.eks_play', 'eks_account_id') }}"
         # Modules run in this playbook's folder, but a relative path means the user's.
         path: "{{ ['.' | realpath, __eks_path | expanduser] | path_join if __eks_path else '' }}"
       register: export_result

@@ -13,9 +13,9 @@
     - role: converge.eks.provision
       vars:
         provision_spec: "{{ lookup('converge.eks.eks_play', 'eks_spec') }}"
-        provision_cluster_name: "{{ eks_cluster_name if 'eks_cluster_name' in __eks_given else '' }}"
-        provision_region: "{{ eks_region if 'eks_region' in __eks_given else '' }}"
+        provision_cluster_name: "{{ lookup('converge.eks.eks_play', 'eks_cluster_name') }}"
+        provision_region: "{{ lookup('converge.eks.eks_play', 'eks_region') }}"
         provision_aws: "{{ lookup('converge.eks.eks_play', 'eks_aws') }}"
         provision_kubernetes: "{{ lookup('converge.eks.eks_play', 'eks_kubernetes') }}"
-        provision_account_id: "{{ eks_account_id if 'eks_account_id' in __eks_given else '' }}"
+        provision_account_id: "{{ lookup('converge.eks.eks_play', 'eks_account_id') }}"
         provision_wait_timeout: "{{ eks_wait_timeout if 'eks_wait_timeout' in __eks_given else '' }}"

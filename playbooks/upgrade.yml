@@ -13,11 +13,11 @@
     - role: converge.eks.upgrade
       vars:
         upgrade_spec: "{{ lookup('converge.eks.eks_play', 'eks_spec') }}"
-        upgrade_cluster_name: "{{ eks_cluster_name if 'eks_cluster_name' in __eks_given else '' }}"
-        upgrade_region: "{{ eks_region if 'eks_region' in __eks_given else '' }}"
+        upgrade_cluster_name: "{{ lookup('converge.eks.eks_play', 'eks_cluster_name') }}"
+        upgrade_region: "{{ lookup('converge.eks.eks_play', 'eks_region') }}"
         upgrade_aws: "{{ lookup('converge.eks.eks_play', 'eks_aws') }}"
         upgrade_kubernetes: "{{ lookup('converge.eks.eks_play', 'eks_kubernetes') }}"
-        upgrade_account_id: "{{ eks_account_id if 'eks_account_id' in __eks_given else '' }}"
+        upgrade_account_id: "{{ lookup('converge.eks.eks_play', 'eks_account_id') }}"
         upgrade_wait_timeout: "{{ eks_wait_timeout if 'eks_wait_timeout' in __eks_given else '' }}"
         upgrade_version: "{{ eks_version if 'eks_version' in __eks_given else '' }}"
         upgrade_patch_only: "{{ eks_patch_only if 'eks_patch_only' in __eks_given else '' }}"

@@ -13,6 +13,7 @@ from typing import Any
 from ansible.errors import AnsibleError
 from ansible.plugins.action import ActionBase
 
+from ..lookup.eks_play import CLUSTER_ARN
 from ..module_utils._audit.files import HTML_NAME, JSON_NAME, read_folder, write_reports
 from ..module_utils._audit.fleet import entry_of, fleet_report, read_fail_on, reasons_to_fail, worst_clusters
 from ..module_utils._engine.errors import Failure
@@ -61,4 +62,7 @@ def _entry(host: str, variables: Mapping[str, Any]) -> Json:
         with suppress(AnsibleError):  # this variable may be why the audit failed
             if value := str(variables.get(f"audit_{name}") or variables.get(f"eks_{name}") or "").strip():
                 hints[fact] = value
+    with suppress(AnsibleError):  # extra variables may name another cluster than the host's
+        if own := CLUSTER_ARN.fullmatch(str(variables.get("eks_cluster_arn") or "")):
+            hints = {fact: own[f"eks_{name}"] for fact, name in _HINTS.items()}
     return entry_of(host, variables.get(RESULT), hints)

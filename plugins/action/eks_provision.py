@@ -3,7 +3,7 @@
 
 """Shows a module's progress while it runs. meta/runtime.yml routes every module that waits here; ansible-test wants the name of one of them.
 
-Every task pays for this file's imports, so it takes nothing from module_utils.
+Every task pays for this file's imports, so it takes nothing from module_utils until a task has failed.
 """
 
 from __future__ import annotations
@@ -27,6 +27,7 @@ FILE_VARIABLE = "CONVERGE_EKS_PROGRESS_FILE"  # _module.py reads it
 LOOK_SECONDS = 0.2
 # A line of text would spoil their output for whatever parses it.
 JSON_CALLBACKS = ("json", "jsonl")
+WITH_OUTCOME = ("eks_provision", "eks_upgrade", "eks_destroy")
 
 # Into a pipe or a file, as in CI, Ansible holds its output back until the task ends. Only its main process can change that,
 # and all it does is import the action plugin named like the task's module. Hence the other files in this folder:
@@ -41,6 +42,11 @@ class ActionModule(NormalAction):
         # A spec, not the task, asks for the kubeconfig to be returned, so the role cannot know to set no_log. Failures hold none, and stay readable.
         if "kubeconfig" in (result.get("kubeconfig") or {}):
             self._task.no_log = True
+        if result.get("failed") and self._task.action.rpartition(".")[2] in WITH_OUTCOME:
+            from ..module_utils._lifecycle.outcome import failed_outcome
+
+            host = str((task_vars or {}).get("inventory_hostname"))
+            result["outcome"] = failed_outcome(self._task.args, result, host, check_mode=bool(self._task.check_mode))
         return result
 
     def _run_with_progress(self, tmp: Any, task_vars: dict[str, Any] | None) -> Any:

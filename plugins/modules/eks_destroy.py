@@ -53,9 +53,10 @@ EXAMPLES = r"""
 RETURN = r"""
 outcome:
   description:
-    - A summary under the key C(REGION/NAME), which the role publishes as C(eks_destroy).
-    - It has C(changed), C(check_mode) and C(steps).
-  returned: success
+    - A summary under the key C(ACCOUNT/REGION/NAME), which the role publishes as C(eks_destroy).
+    - It has C(failed), C(changed), C(check_mode) and C(steps).
+    - After a failure it has the first four and C(error_code). Its key is then the host's name, unless account, region and name were all given.
+  returned: always
   type: dict
 steps:
   description: What was done, or in check mode what would be.
@@ -91,7 +92,7 @@ resource_actions:
 from ..module_utils._engine.steps import Json
 from ..module_utils._input.options import text
 from ..module_utils._lifecycle.destroy import destroy
-from ..module_utils._lifecycle.outcome import outcome
+from ..module_utils._lifecycle.outcome import cluster_key, outcome
 from ..module_utils._lifecycle.target import TARGET, check_account, lift_settings, target_site
 from ..module_utils._module import Task, run_module
 
@@ -99,7 +100,8 @@ from ..module_utils._module import Task, run_module
 def destroy_cluster(task: Task) -> Json:
     site = target_site(task.aws, task.options)
     check_account(task.aws, task.options)
-    return {**destroy(task.run, site, task.options), "outcome": outcome(task.run, site)}
+    cluster = site.live()
+    return {**destroy(task.run, site, task.options), "outcome": outcome(task.run, cluster_key(site, cluster))}
 
 
 def main() -> None:

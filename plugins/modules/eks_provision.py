@@ -121,9 +121,10 @@ kubeconfig:
   type: dict
 outcome:
   description:
-    - A summary under the key C(REGION/NAME), which the role publishes as C(eks_provision).
-    - It has C(changed), C(check_mode) and C(steps). It also has C(version) and C(endpoint).
-  returned: success
+    - A summary under the key C(ACCOUNT/REGION/NAME), which the role publishes as C(eks_provision).
+    - It has C(failed), C(changed), C(check_mode) and C(steps). It also has C(version) and C(endpoint).
+    - After a failure it has the first four and C(error_code). Its key is then the host's name, unless account, region and name were all given.
+  returned: always
   type: dict
 steps:
   description: What was done, or in check mode what would be.
@@ -157,7 +158,7 @@ resource_actions:
 """
 
 from ..module_utils._engine.steps import Json
-from ..module_utils._lifecycle.outcome import outcome
+from ..module_utils._lifecycle.outcome import cluster_key, outcome
 from ..module_utils._lifecycle.provision import provision
 from ..module_utils._lifecycle.spec import read_spec
 from ..module_utils._lifecycle.target import TARGET, check_account, lift_settings, target_site
@@ -169,7 +170,8 @@ def provision_cluster(task: Task) -> Json:
     spec = read_spec(site, task.options)
     check_account(task.aws, task.options)
     result = provision(task.run, site, spec, task.options)
-    return {**result, "outcome": outcome(task.run, site, version=result["cluster"].get("version"), endpoint=result["cluster"].get("endpoint"))}
+    cluster = result["cluster"]
+    return {**result, "outcome": outcome(task.run, cluster_key(site, cluster), version=cluster.get("version"), endpoint=cluster.get("endpoint"))}
 
 
 def main() -> None:

@@ -119,9 +119,10 @@ hops:
       elements: dict
 outcome:
   description:
-    - A summary under the key C(REGION/NAME), which the role publishes as C(eks_upgrade).
-    - It has C(changed), C(check_mode) and C(steps). It also has C(from_version), C(version), C(route) and C(warnings).
-  returned: success
+    - A summary under the key C(ACCOUNT/REGION/NAME), which the role publishes as C(eks_upgrade).
+    - It has C(failed), C(changed), C(check_mode) and C(steps). It also has C(from_version), C(version), C(route) and C(warnings).
+    - After a failure it has the first four and C(error_code). Its key is then the host's name, unless account, region and name were all given.
+  returned: always
   type: dict
 steps:
   description: What was done, or in check mode what would be.
@@ -155,7 +156,7 @@ resource_actions:
 """
 
 from ..module_utils._engine.steps import Json
-from ..module_utils._lifecycle.outcome import outcome, route_facts
+from ..module_utils._lifecycle.outcome import cluster_key, outcome, route_facts
 from ..module_utils._lifecycle.target import TARGET, check_account, lift_settings, target_site
 from ..module_utils._lifecycle.upgrade import request_of, upgrade
 from ..module_utils._module import Task, run_module
@@ -165,8 +166,9 @@ from ..module_utils._upgrade.request import OPTIONS
 def upgrade_cluster(task: Task) -> Json:
     site, request = target_site(task.aws, task.options), request_of(task.options)
     check_account(task.aws, task.options)
+    cluster = site.live()
     report = upgrade(task.run, site, request, task.options)
-    return {**report, "outcome": outcome(task.run, site, **route_facts(report))}
+    return {**report, "outcome": outcome(task.run, cluster_key(site, cluster), **route_facts(report))}
 
 
 def main() -> None:

@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 from sandbox import Fault
+from sandbox.settings import ACCOUNT
 from tests.support.modules import REGION
 from tests.support.runner import aws_credential, launch
 
@@ -54,7 +55,7 @@ def test_a_returned_token_reaches_the_play_and_no_event(discreetly, make_cluster
     (tmp_path / "play.yml").write_text(json.dumps([{"hosts": "localhost", "gather_facts": False, "roles": [role], "tasks": [use]}]))
     job = discreetly(tmp_path / "play.yml", {})
     assert job.showing("The arg spec validation passed")
-    assert job.artifacts["eks_provision"][f"{REGION}/shop"]["steps"] == ["tag cluster/shop"]
+    assert job.artifacts["eks_provision"][f"{ACCOUNT}/{REGION}/shop"]["steps"] == ["tag cluster/shop"]
 
 
 @pytest.mark.parametrize(("playbook", "source"), [("provision", "environment"), ("upgrade", "mapping"), ("destroy", "text")])

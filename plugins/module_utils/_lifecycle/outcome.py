@@ -4,19 +4,44 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
+from .._aws.arns import Arn, is_arn
+from .._engine.errors import Failure
 from .._engine.run import Run
 from .._engine.steps import Json
 from .._resources.site import Site
+from .target import account_digits, lift_settings
 
 MOST_LINES = 50
 
 
-def outcome(run: Run, site: Site, **facts: Any) -> Json:
+def cluster_key(site: Site, cluster: Json | None) -> str:
+    """Only a cluster that does not exist costs a call to STS."""
+    arn = (cluster or {}).get("arn") or ""
+    return f"{(Arn.parse(arn) if is_arn(arn) else site.aws.caller).account}/{site.aws.region}/{site.name}"
+
+
+def outcome(run: Run, key: str, **facts: Any) -> Json:
     """Keyed by cluster, so that set_stats merges those of many hosts."""
-    steps = _lines(f"{step['action']} {step['resource']}" for step in run.journal.steps if step["action"] != "wait")
-    return {f"{site.aws.region}/{site.name}": {"changed": run.journal.changed, "check_mode": run.check_mode, "steps": steps, **facts}}
+    return {key: {"failed": False, "changed": run.journal.changed, "check_mode": run.check_mode, "steps": _step_lines(run.journal.steps), **facts}}
+
+
+def failed_outcome(arguments: Json, result: Json, host: str, *, check_mode: bool) -> Json:
+    """From a task's arguments and result, as AWS may be out of reach. It leaves out the message, which may quote the spec."""
+    key = host
+    with suppress(Failure):
+        given = lift_settings(arguments)
+        account, region, name = (str(given.get(option) or "") for option in ("account_id", "region", "cluster_name"))
+        if account and region and name:
+            key = f"{account_digits(account)}/{region}/{name}"
+    facts = {"changed": bool(result.get("changed")), "check_mode": check_mode, "steps": _step_lines(result.get("steps") or ())}
+    return {key: {"failed": True, **facts, "error_code": result.get("error_code")}}
+
+
+def _step_lines(steps: Iterable[Json]) -> list[str]:
+    return _lines(f"{step['action']} {step['resource']}" for step in steps if step["action"] != "wait")
 
 
 def route_facts(report: Json) -> Json:

@@ -80,10 +80,14 @@ def target_site(aws: Aws, options: Json, *, check_keys: bool = True) -> Site:
     return Site(aws, options["cluster_name"])
 
 
+def account_digits(account: str) -> str:
+    """YAML drops the leading zeros of a number, and the console shows dashes."""
+    return account.replace("-", "").zfill(12)
+
+
 def check_account(aws: Aws, options: Json) -> None:
-    # YAML drops the leading zeros of a number, and the console shows dashes.
     expected = options.get("account_id", "").replace("-", "")
-    if expected and expected.zfill(12) != aws.caller.account:
+    if expected and account_digits(expected) != aws.caller.account:
         raise Refusal(
             [f"The credentials are for account {aws.caller.account} ({aws.caller}), but eks_account_id is {expected}. Use the credentials of that account."]
         )

@@ -1,24 +1,39 @@
 ---
-- name: Destroy the cluster
-  converge.eks.eks_destroy:
-    spec: "{{ destroy_spec }}"
-    cluster_name: "{{ destroy_cluster_name }}"
-    region: "{{ destroy_region or omit }}"
-    connection: "{{ destroy_aws }}"
-    kubernetes: "{{ destroy_kubernetes }}"
-    account_id: "{{ destroy_account_id }}"
-    wait_timeout: "{{ destroy_wait_timeout or omit }}"
-    confirm: "{{ destroy_confirm }}"
-  register: destroy_result
+# Not `always`: max_fail_percentage overlooks a host whose last task succeeds, and would start the next wave.
+- name: Destroy, and publish the outcome in any case
+  block:
+    - name: Destroy the cluster
+      converge.eks.eks_destroy:
+        spec: "{{ destroy_spec }}"
+        cluster_name: "{{ destroy_cluster_name }}"
+        region: "{{ destroy_region or omit }}"
+        connection: "{{ destroy_aws }}"
+        kubernetes: "{{ destroy_kubernetes }}"
+        account_id: "{{ destroy_account_id }}"
+        wait_timeout: "{{ destroy_wait_timeout or omit }}"
+        confirm: "{{ destroy_confirm }}"
+      register: destroy_result
 
-- name: Show the steps
-  ansible.builtin.debug:
-    msg: "{{ destroy_result.steps | map(attribute='resource') | zip(destroy_result.steps | map(attribute='summary')) | map('join', ': ') | list }}"
-  when: destroy_result.steps | length > 0
+    - name: Show the steps
+      ansible.builtin.debug:
+        msg: "{{ destroy_result.steps | map(attribute='resource') | zip(destroy_result.steps | map(attribute='summary')) | map('join', ': ') | list }}"
+      when: destroy_result.steps | length > 0
 
-- name: Publish the outcome for workflows
-  ansible.builtin.set_stats:
-    data:
-      eks_destroy: "{{ destroy_result.outcome }}"
-    aggregate: true
-    per_host: false
+    - name: Publish the outcome for workflows
+      ansible.builtin.set_stats:
+        data:
+          eks_destroy: "{{ destroy_result.outcome }}"
+        aggregate: true
+        per_host: false
+
+  rescue:
+    - name: Publish the failure for workflows
+      ansible.builtin.set_stats:
+        data:
+          eks_destroy: "{{ destroy_result.outcome | default({}) }}"
+        aggregate: true
+        per_host: false
+
+    - name: Fail for this cluster
+      ansible.builtin.fail:
+        msg: "{{ ansible_failed_result.msg | default('The task failed. See its output above.') }}"

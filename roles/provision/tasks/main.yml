@@ -1,23 +1,38 @@
 ---
-- name: Make the cluster match its spec
-  converge.eks.eks_provision:
-    spec: "{{ provision_spec }}"
-    cluster_name: "{{ provision_cluster_name }}"
-    region: "{{ provision_region or omit }}"
-    connection: "{{ provision_aws }}"
-    kubernetes: "{{ provision_kubernetes }}"
-    account_id: "{{ provision_account_id }}"
-    wait_timeout: "{{ provision_wait_timeout or omit }}"
-  register: provision_result
+# Not `always`: max_fail_percentage overlooks a host whose last task succeeds, and would start the next wave.
+- name: Provision, and publish the outcome in any case
+  block:
+    - name: Make the cluster match its spec
+      converge.eks.eks_provision:
+        spec: "{{ provision_spec }}"
+        cluster_name: "{{ provision_cluster_name }}"
+        region: "{{ provision_region or omit }}"
+        connection: "{{ provision_aws }}"
+        kubernetes: "{{ provision_kubernetes }}"
+        account_id: "{{ provision_account_id }}"
+        wait_timeout: "{{ provision_wait_timeout or omit }}"
+      register: provision_result
 
-- name: Show the steps
-  ansible.builtin.debug:
-    msg: "{{ provision_result.steps | map(attribute='resource') | zip(provision_result.steps | map(attribute='summary')) | map('join', ': ') | list }}"
-  when: provision_result.steps | length > 0
+    - name: Show the steps
+      ansible.builtin.debug:
+        msg: "{{ provision_result.steps | map(attribute='resource') | zip(provision_result.steps | map(attribute='summary')) | map('join', ': ') | list }}"
+      when: provision_result.steps | length > 0
 
-- name: Publish the outcome for workflows
-  ansible.builtin.set_stats:
-    data:
-      eks_provision: "{{ provision_result.outcome }}"
-    aggregate: true
-    per_host: false
+    - name: Publish the outcome for workflows
+      ansible.builtin.set_stats:
+        data:
+          eks_provision: "{{ provision_result.outcome }}"
+        aggregate: true
+        per_host: false
+
+  rescue:
+    - name: Publish the failure for workflows
+      ansible.builtin.set_stats:
+        data:
+          eks_provision: "{{ provision_result.outcome | default({}) }}"
+        aggregate: true
+        per_host: false
+
+    - name: Fail for this cluster
+      ansible.builtin.fail:
+        msg: "{{ ansible_failed_result.msg | default('The task failed. See its output above.') }}"
