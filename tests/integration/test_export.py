@@ -43,7 +43,8 @@ def test_provisioning_from_an_export_changes_nothing(seed, run, box, given, make
     text = path.read_text()
     assert parse(text, "The file") == {"eks_account_id": "123456789012", "eks_spec": spec}
     assert [word for word in ("desired_size", "release_version", "purge", "eksctl.io", "converge.eks/", "eksbuild", "CUSTOM") if word in text] == []
-    is_unchanged(run, box, "eks_provision", {"spec": spec, "account_id": "123456789012"})
+    is_unchanged(run, box, "eks_provision", {"spec": text})
+    assert "111122223333" in run.fails("eks_provision", spec=text.replace("eks_account_id: ", "eks_account_id: 111122223333 #"))["msg"]
     assert not run("eks_export", cluster_name="shop", path=str(path))["changed"]
 
 
