@@ -1,10 +1,10 @@
 # Paths stay relative, so that the checkout may sit in a folder with spaces in its name.
 BIN := .venv/bin
 
-.PHONY: help setup demo kubernetes awx test lint sanity importer smoke build pins
+.PHONY: bench faults test-live help setup demo kubernetes awx test lint sanity importer smoke build pins
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' Makefile
 
 setup: ## Install the pinned tools into .venv (PYTHON=... chooses the interpreter)
 	@scripts/setup.sh
@@ -20,6 +20,15 @@ awx: setup ## Fetch the awx.awx collection that the tests check the AWX example 
 
 test: kubernetes awx ## Run the tests (ARGS=... goes to pytest)
 	$(BIN)/python -m pytest -n 2 $(ARGS)
+
+faults: setup ## Run the fault tests at every point of every schedule (slow)
+	FAULT_DEPTH=full $(BIN)/python -m pytest -n 2 tests/faults $(ARGS)
+
+test-live: setup ## Run a cluster's life on real EKS, which costs money (ACCOUNT=... REGION=...)
+	@EKS_LIVE_ACCOUNT="$$ACCOUNT" EKS_LIVE_REGION="$$REGION" $(BIN)/python -m tests.live $(ARGS)
+
+bench: setup ## Time the collection against Terraform and community.aws (ARGS=--help)
+	$(BIN)/python -m benchmarks.compare $(ARGS)
 
 lint: setup ## Run ruff, mypy, ansible-lint and antsibull-docs
 	@scripts/lint.sh

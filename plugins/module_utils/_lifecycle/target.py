@@ -29,7 +29,7 @@ def lift_settings(arguments: Json) -> Json:
     if problems := tidy(CONNECTION, connection, "eks_aws.")[1]:
         raise Refusal(problems)
     if spec is not None and spec.keys() - {"eks_account_id"} == {"eks_spec"}:  # a whole variables file, pasted into a survey
-        accounts = [_account(given) for given in (arguments.get("account_id"), spec.get("eks_account_id"))]
+        accounts = [None if is_blank(given) else account_digits(str(given)) for given in (arguments.get("account_id"), spec.get("eks_account_id"))]
         _must_agree("account", accounts[0], accounts[1], "the spec's file")
         arguments.update({"account_id": accounts[1]} if accounts[1] else {})
         spec = _as_mapping(spec["eks_spec"], "The spec")
@@ -57,11 +57,6 @@ def lift_settings(arguments: Json) -> Json:
 def _trimmed(answer: Any) -> Any:
     """Without the spaces that come with pasting into a survey. Text of several lines may be YAML, whose indentation counts."""
     return answer.strip() if isinstance(answer, str) and len(answer.strip().splitlines()) == 1 else answer
-
-
-def _account(given: Any) -> str | None:
-    """YAML drops the leading zeros of a number, and the console shows dashes."""
-    return None if is_blank(given) else str(given).strip().replace("-", "").zfill(12)
 
 
 def _as_mapping(value: Any, what: str) -> Json | None:
