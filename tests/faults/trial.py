@@ -1,0 +1,76 @@
+"""One scenario in one account, judged against an undisturbed run."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from tests.faults.scenarios import plant_bystanders
+from tests.faults.state import ids, snapshot
+
+
+@dataclass(frozen=True)
+class Undisturbed:
+    result: dict
+    calls: list
+    writes: list
+    state: dict
+
+
+class Trial:
+    """`start()`, add faults to the box, `attempt()` once or more, then `verify()`. `start()` may be called again."""
+
+    _undisturbed = {}  # noqa: RUF012 - by scenario, for the whole session
+
+    def __init__(self, box, run, scenario):
+        self.box, self.run, self.scenario = box, run, scenario
+
+    @property
+    def undisturbed(self):
+        """The first use resets the account, so `start` sees to it."""
+        if self.scenario.name not in self._undisturbed:
+            self._arrange()
+            result = self.run(self.scenario.module, **self.scenario.options)
+            self._undisturbed[self.scenario.name] = Undisturbed(result, list(self.box.calls), self.box.writes(), snapshot(self.box))
+        return self._undisturbed[self.scenario.name]
+
+    def start(self):
+        """Leaves the account as the scenario finds it, with no faults and an empty log."""
+        assert self.undisturbed.writes
+        self._arrange()
+        return self
+
+    def _arrange(self):
+        self.box.reset()
+        plant_bystanders(self.box)
+        self._bystanders = ids(self.box)
+        self.scenario.arrange(self.box, self.run)
+        self.box.settle()
+        self.box.calls.clear()
+
+    def attempt(self, **more):
+        """The module's result, failed or not."""
+        return self.run.attempt(self.scenario.module, **self.scenario.options, **more)
+
+    def finish(self):
+        """Runs the module, which must succeed and report a change exactly if a write took effect."""
+        before = len(self.box.writes())
+        result = self.attempt()
+        assert not result.get("failed"), result["msg"]
+        assert result["changed"] == (len(self.box.writes()) > before), result["steps"]
+        return result
+
+    def verify(self):
+        """The state is an undisturbed run's, and the bystanders are the very same."""
+        self.box.faults.clear()
+        assert self._bystanders <= ids(self.box)
+        state, expected = snapshot(self.box), self.undisturbed.state
+        differing = [key for key in {*state, *expected} if state.get(key) != expected.get(key)]
+        assert {key: state.get(key) for key in differing} == {key: expected.get(key) for key in differing}
+
+    def surplus_writes(self):
+        """By operation, the writes that took effect beyond an undisturbed run's. A repeat under one token counts once."""
+        return _tally(self.box.writes()) - _tally(self.undisturbed.writes)
+
+
+def _tally(writes):
+    distinct = {call.params.get("clientRequestToken") or call.params.get("ClientRequestToken") or id(call): call for call in writes}
+    return Counter(call.operation for call in distinct.values())
