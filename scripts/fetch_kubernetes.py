@@ -1,26 +1,20 @@
 """Fetches kube-apiserver, kubectl and etcd from conda-forge, once. Run it as `make kubernetes`."""
 
-import asyncio
 import shutil
 import sys
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from rattler import VirtualPackage, install, solve
 from rattler.exceptions import SolverError
 
 from sandbox.kubernetes import binaries
+from scripts.conda_forge import installed
 
 PACKAGES = ["kubernetes-server 1.34.*", "kubernetes-client 1.34.*", "etcd"]
 
 
-async def fetch() -> None:
-    records = await solve(["conda-forge"], PACKAGES, virtual_packages=VirtualPackage.detect())
-    with TemporaryDirectory(dir=binaries.HOME) as scratch:
-        prefix = Path(scratch, "prefix")
-        await install(records, target_prefix=prefix, cache_dir=Path(scratch, "packages"), show_progress=False)
+def fetch() -> None:
+    with installed(PACKAGES, binaries.HOME) as prefix:
         binaries.BIN.mkdir(exist_ok=True)
-        for name in binaries.PROGRAMS:  # they need no library of the prefix, and a rename leaves no half-written file
+        for name in binaries.PROGRAMS:  # they need no library of the prefix
             shutil.move((prefix / "bin" / name).resolve(strict=True), binaries.BIN / name)
 
 
@@ -28,10 +22,9 @@ def main() -> None:
     if not binaries.missing():
         return
     print("Fetching kube-apiserver, kubectl and etcd into .cache/kubernetes/bin", flush=True)
-    binaries.HOME.mkdir(parents=True, exist_ok=True)
     binaries.NO_BUILDS.unlink(missing_ok=True)
     try:
-        asyncio.run(fetch())
+        fetch()
     except Exception as error:  # rattler's errors share no base class
         if sys.platform == "linux" or not isinstance(error, SolverError):
             sys.exit(f"Could not fetch Kubernetes from conda-forge: {error}\nCheck the network and the proxy settings, then run `make kubernetes`.")

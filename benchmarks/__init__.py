@@ -1,0 +1,1 @@
+"""Measurements against the sandbox. docs/performance.md gives their method."""
