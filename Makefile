@@ -16,7 +16,7 @@ kubernetes: setup ## Fetch the Kubernetes API server that the tests use into .ca
 	@$(BIN)/python -m scripts.fetch_kubernetes
 
 awx: setup ## Fetch the awx.awx collection that the tests check the AWX example against into .cache
-	@scripts/fetch_awx.sh
+	@scripts/fetch_collections.sh .cache/awx awx/awx
 
 test: kubernetes awx ## Run the tests (ARGS=... goes to pytest)
 	$(BIN)/python -m pytest -n 2 $(ARGS)
