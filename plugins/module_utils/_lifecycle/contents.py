@@ -7,8 +7,9 @@ from .._engine.graph import DEFAULT_CONCURRENCY, converge
 from .._engine.run import Run
 from .._engine.steps import Json
 from .._resources.site import Site
-from .lists import Contents, find_purged, read_contents
+from .lists import Contents, read_contents
 from .order import Graph
+from .purge import find_purged
 
 
 def converge_contents(run: Run, site: Site, options: Json) -> Json:

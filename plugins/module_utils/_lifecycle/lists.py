@@ -6,7 +6,6 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from .._engine.errors import Refusal
-from .._engine.graph import in_parallel
 from .._engine.steps import Json
 from .._input.options import WAITING, Options, number, texts, validated
 from .._resources import (
@@ -82,13 +81,3 @@ def _read_list(site: Site, name: str, items: list[Json], problems: list[str]) ->
             problems += [reason if reason.startswith((where, "Unknown")) else f"{where}: {reason}" for reason in refusal.reasons]
     problems += [f"{name} lists {label} {count} times. Keep one." for label, count in Counter(resource.label for resource in resources).items() if count > 1]
     return resources
-
-
-def find_purged(site: Site, contents: Contents, purge: list[str]) -> None:
-    def unlisted(name: str) -> list[Child]:
-        resource_type = LISTS[name][0]
-        listed = {resource.label for resource in contents.listed[name]}
-        found = (resource_type(site, {**options, "state": "absent"}) for options in resource_type.to_purge(site))
-        return [resource for resource in found if resource.label not in listed]
-
-    contents.purged = [resource for resources in in_parallel(unlisted, sorted(set(purge))) for resource in resources]

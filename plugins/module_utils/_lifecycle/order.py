@@ -5,6 +5,7 @@ from __future__ import annotations
 from .._aws.arns import last_part
 from .._engine.errors import Refusal
 from .._engine.graph import Node
+from .._resources.access_entry import AccessEntry
 from .._resources.addon import Addon
 from .._resources.capability import Capability
 from .._resources.child import Child
@@ -63,7 +64,7 @@ class Graph:
 
     def _place_unwanted(self, resource: Child, labels: set[str]) -> None:
         is_role = isinstance(resource, IamRole)
-        users = [user for user in self._unwanted if user is not resource and not isinstance(user, IamRole) and (is_role or _needs(user, other=resource))]
+        users = [user for user in self._unwanted if user is not resource and not isinstance(user, IamRole) and (is_role or _goes_first(user, resource))]
         self.node_of[resource].after = [*self._cluster, *(self.node_of[other] for other in (*self._wanted, *users))]
         if isinstance(resource, IamRole):
             resource.is_leaving = labels.__contains__
@@ -83,6 +84,13 @@ def _needs(resource: Child, other: Child) -> bool:
         needs_agent = bool(resource.want.get("pod_identity_associations")) and _is_agent(other)
         return needs_agent or (resource.name not in BEFORE_COMPUTE and _is_compute(other))
     return isinstance(resource, PodIdentityAssociation) and _is_agent(other)
+
+
+def _goes_first(resource: Child, other: Child) -> bool:
+    """A capability may use its access entry to the last, and a purged one does not say which that is."""
+    if isinstance(other, Capability):
+        return False
+    return _needs(resource, other) or (isinstance(resource, Capability) and isinstance(other, AccessEntry))
 
 
 def _is_compute(resource: Child) -> bool:

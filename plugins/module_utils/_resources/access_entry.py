@@ -61,7 +61,8 @@ class AccessEntry(Child):
 
     @classmethod
     def to_purge(cls, site: Site) -> list[Json]:
-        found = (entry["principalArn"] for entry in entries_made_by_people(site))
+        """Those of capabilities are among them, as only the whole task knows which capabilities stay."""
+        found = (entry["principalArn"] for entry in entries_made_by_people(site, with_capabilities=True))
         return [{"principal_arn": principal} for principal in found if not is_principal(site.aws.caller, principal)]
 
     @property

@@ -41,13 +41,13 @@ def describe_entry(site: Site, principal: str) -> Json | None:
     return site.aws.find("eks", "DescribeAccessEntry", clusterName=site.name, principalArn=principal).get("accessEntry")
 
 
-def entries_made_by_people(site: Site) -> list[Json]:
+def entries_made_by_people(site: Site, *, with_capabilities: bool = False) -> list[Json]:
     """The cluster's entries, described, without those of EKS and of the cluster's creator."""
     cluster = site.live()
     if cluster is None or cluster["status"] in STARTING or not takes_entries(cluster):
         return []
     entries = list(filter(None, in_parallel(lambda principal: describe_entry(site, principal), principals(site))))
-    capability_roles = {capability["roleArn"] for capability in CAPABILITY.all(site.aws, site.name)}
+    capability_roles = [] if with_capabilities else [capability["roleArn"] for capability in CAPABILITY.all(site.aws, site.name)]
     others = [entry for entry in entries if not is_made_by_eks(entry, capability_roles)]
     admins = principals(site, associatedPolicyArn=policy_arn(CLUSTER_ADMIN, Arn.parse(cluster["arn"]).partition))
     creator = _creator(cluster, entries, [entry for entry in others if entry["principalArn"] in admins])

@@ -19,11 +19,12 @@ def choose_version(wanted: str | None, installed: str | None, offer: Offer) -> s
 
 
 def stops(name: str, installed: str, target: str, offer: Offer) -> list[str]:
-    """The versions to install in turn. AWS supports moving vpc-cni by one minor at a time only."""
+    """The versions to install in turn. AWS supports moving vpc-cni by one minor at a time only, up or down."""
     if name != "vpc-cni":
         return [target]
-    newest_of_minor = {_minor(version): version for version in offer.versions if _minor(installed) < _minor(version) < _minor(target)}
-    return [*newest_of_minor.values(), target]
+    low, high = sorted((_minor(installed), _minor(target)))
+    newest_of_minor = {_minor(version): version for version in offer.versions if low < _minor(version) < high}
+    return [*sorted(newest_of_minor.values(), key=release_order, reverse=_minor(target) == low), target]
 
 
 def _minor(version: str) -> tuple[int, ...]:

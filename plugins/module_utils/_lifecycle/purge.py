@@ -1,0 +1,33 @@
+"""What a cluster holds that its purged lists lack."""
+
+from __future__ import annotations
+
+from .._aws.arns import last_part
+from .._engine.graph import in_parallel
+from .._resources.access_entry import AccessEntry
+from .._resources.capability import Capability
+from .._resources.child import Child
+from .._resources.kinds import CAPABILITY
+from .._resources.site import Site
+from .lists import LISTS, Contents
+
+
+def find_purged(site: Site, contents: Contents, purge: list[str]) -> None:
+    def unlisted(name: str) -> list[Child]:
+        resource_type = LISTS[name][0]
+        listed = {resource.label for resource in contents.listed[name]}
+        found = (resource_type(site, {**options, "state": "absent"}) for options in resource_type.to_purge(site))
+        return [resource for resource in found if resource.label not in listed]
+
+    contents.purged = [resource for resources in in_parallel(unlisted, sorted(set(purge))) for resource in resources]
+    if any(isinstance(resource, AccessEntry) for resource in contents.purged):
+        spared = _capability_roles(site, contents)
+        contents.purged = [each for each in contents.purged if not (isinstance(each, AccessEntry) and last_part(each.principal).lower() in spared)]
+
+
+def _capability_roles(site: Site, contents: Contents) -> set[str]:
+    """Their names as they will be after the run: a capability needs its role's access entry, which may outlive it."""
+    roles = {live["capabilityName"]: live["roleArn"] for live in CAPABILITY.all(site.aws, site.name)}
+    roles.update({each.name: role for each in contents.wanted if isinstance(each, Capability) for role in each.role_names()})
+    leaving = {each.name for each in contents.unwanted if isinstance(each, Capability)}
+    return {last_part(role).lower() for name, role in roles.items() if name not in leaving}

@@ -1,0 +1,36 @@
+"""Two runs of one spec at once."""
+
+import contextlib
+
+import pytest
+from botocore import xform_name
+from botocore.exceptions import ClientError
+
+from sandbox import Fault
+from tests.faults.depth import FULL, seeded
+from tests.faults.together import run_twice
+
+
+@pytest.mark.parametrize("schedule", range(12 if FULL else 1))
+def test_two_runs_at_once_both_end_well(trial, schedule):
+    box, scenario = trial.start().box, trial.scenario
+    head_start = seeded("head start", scenario.name, schedule).randrange(len(trial.undisturbed.calls)) if schedule % 2 else 0
+    results = run_twice(box, scenario.module, scenario.options, head_start=head_start)
+    assert [result["msg"] for result in results if result.get("failed")] == []
+    assert any(result["changed"] for result in results)
+    trial.verify()
+
+
+def test_a_run_that_loses_every_race_ends_well(trial):
+    """The worst timing: the other run's copy of each write arrives just before ours."""
+    box = trial.start().box
+
+    def get_there_first(call):
+        if call.write:
+            request = {key: value for key, value in call.params.items() if key.lower() != "clientrequesttoken"}
+            with contextlib.suppress(ClientError):
+                getattr(box.client(call.service), xform_name(call.operation))(**request)
+
+    box.faults.add(Fault(times=None, action=get_there_first))
+    trial.finish()
+    trial.verify()
