@@ -9,7 +9,6 @@ from importlib.metadata import version
 from benchmarks import report
 from benchmarks.races import Result
 from benchmarks.rows import ROWS
-from benchmarks.workspace import BenchmarkError
 
 CONTENDERS = list(dict.fromkeys(name for row in ROWS.values() for name in row.contenders))
 
@@ -46,7 +45,4 @@ def main(arguments: list[str] | None = None) -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except BenchmarkError as error:
-        sys.exit(str(error))
+    sys.exit(main())

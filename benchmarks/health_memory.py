@@ -1,12 +1,10 @@
-"""Peak memory of eks_health_info on a large cluster: python benchmarks/health_memory.py
+"""Peak memory of eks_health_info on a large cluster: python -m benchmarks.health_memory
 
 A loopback stub serves the Kubernetes lists and STS. The module runs in a process of its own, as Ansible would run it.
 """
 
 import json
-import os
 import resource
-import subprocess
 import sys
 import tempfile
 import threading
@@ -16,9 +14,11 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
+from benchmarks.processes import run
+from benchmarks.workspace import Workspace
+
 Json = dict[str, Any]
 
-ROOT = Path(__file__).resolve().parents[1]
 NODES, PODS, APPS = 5_000, 50_000, 2_000
 CRASHING_EVERY = 10
 LIMIT_MB = 300
@@ -95,16 +95,11 @@ class Stub(BaseHTTPRequestHandler):
 
 
 def run_module(url: str, folder: Path) -> Json:
-    (folder / "ansible_collections/converge").mkdir(parents=True)
-    (folder / "ansible_collections/converge/eks").symlink_to(ROOT)
+    workspace = Workspace(folder, {"AWS_ENDPOINT_URL": url})
     options = {"host": url, "api_key": "benchmark-token", "endpoint_url": url, "region": "eu-west-1", "access_key": "fake-id", "secret_key": "fake-secret"}
     (folder / "options.json").write_text(json.dumps({"ANSIBLE_MODULE_ARGS": options}))
-    isolated = {"AWS_CONFIG_FILE": os.devnull, "AWS_SHARED_CREDENTIALS_FILE": os.devnull, "AWS_EC2_METADATA_DISABLED": "true", "no_proxy": "*"}
-    command = [sys.executable, "-m", "ansible_collections.converge.eks.plugins.modules.eks_health_info", "options.json"]
-    done = subprocess.run(command, cwd=folder, env={**isolated, "HOME": str(folder)}, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
-    if done.returncode:
-        sys.exit(f"The module failed: {done.stdout}{done.stderr}")
-    result: Json = json.loads(done.stdout)
+    module = "ansible_collections.converge.eks.plugins.modules.eks_health_info"
+    result: Json = json.loads(run(workspace.command(Path(sys.executable), "-m", module, "options.json", PYTHONPATH=str(workspace.collections))).output)
     return result
 
 

@@ -1,4 +1,4 @@
-"""Time ansible-inventory on a large fleet: python benchmarks/inventory.py
+"""Time ansible-inventory on a large fleet: python -m benchmarks.inventory
 
 The sandbox serves the clusters from this process, and adds a delay to each call. The whole command is timed, without a cache.
 """
@@ -6,16 +6,14 @@ The sandbox serves the clusters from this process, and adds a delay to each call
 import json
 import os
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
-sys.path.insert(0, str(ROOT))
-
-from sandbox import Sandbox  # noqa: E402 - needs the path above
+from benchmarks.processes import run
+from benchmarks.workspace import Workspace
+from demo.playbooks import CHECKOUT
+from sandbox import Sandbox
 
 REGIONS = ("eu-west-1", "eu-central-1", "us-east-1")  # those of the example
 CLUSTERS = 300
@@ -30,25 +28,19 @@ def seed(box: Sandbox) -> None:
     box.settle()
 
 
-def time_listing(box: Sandbox, folder: Path) -> float:
-    command = [str(Path(sys.executable).with_name("ansible-inventory")), "-i", str(ROOT / "examples/fleet.eks.yml"), "--list"]
-    environment = {**box.environment(), "HOME": str(folder), "ANSIBLE_COLLECTIONS_PATH": str(folder), "PATH": os.defpath, "LC_ALL": "C.UTF-8", "no_proxy": "*"}
-    started = time.perf_counter()
-    done = subprocess.run(command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
-    seconds = time.perf_counter() - started
-    if done.returncode or len(json.loads(done.stdout).get("eks", {}).get("hosts", ())) != CLUSTERS:
-        sys.exit(f"ansible-inventory did not list {CLUSTERS} clusters: {done.stderr}")
-    return seconds
+def time_listing(workspace: Workspace) -> float:
+    finished = run(workspace.ansible("ansible-inventory", "-i", str(CHECKOUT / "examples/fleet.eks.yml"), "--list"))
+    if len(json.loads(finished.output).get("eks", {}).get("hosts", ())) != CLUSTERS:
+        sys.exit(f"ansible-inventory did not list {CLUSTERS} clusters: {finished.errors}")
+    return finished.seconds
 
 
 def main() -> None:
-    with Sandbox() as box, tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        (folder / "ansible_collections/converge").mkdir(parents=True)
-        (folder / "ansible_collections/converge/eks").symlink_to(ROOT)
+    with Sandbox() as box, tempfile.TemporaryDirectory() as folder:
+        workspace = Workspace(Path(folder), box.environment())
         seed(box)
         box.settings.latency = LATENCY
-        times = [time_listing(box, folder) for _run in range(RUNS)]
+        times = [time_listing(workspace) for _run in range(RUNS)]
         calls = len(box.calls) // RUNS
     median = statistics.median(times)
     print(f"{CLUSTERS} clusters in {len(REGIONS)} regions, {calls} calls of {LATENCY * 1000:.0f} ms: median {median:.2f} s (limit {LIMIT_SECONDS} s)")

@@ -20,7 +20,10 @@ def _wanted(spec: Spec) -> Iterator[tuple[str, list[Any]]]:
     yield "cluster", ["ACTIVE", spec["version"], spec["role_arn"], subnets, spec["security_groups"]]
     for group in spec.get("nodegroups", ()):
         sizes = {f"{size}Size": group["scaling_config"][f"{size}_size"] for size in ("min", "max", "desired")}
-        yield f"node group {group['name']}", ["ACTIVE", group["node_role"], subnets, group["ami_type"], group["instance_types"], sizes, group["labels"]]
+        yield (
+            f"node group {group['name']}",
+            ["ACTIVE", group["node_role"], group["subnets"], group["ami_type"], group["instance_types"], sizes, group["labels"]],
+        )
     for profile in spec.get("fargate_profiles", ()):
         yield f"Fargate profile {profile['name']}", ["ACTIVE", profile["role_arn"], subnets, [each["namespace"] for each in profile["selectors"]]]
     for addon in spec.get("addons", ()):
@@ -43,7 +46,7 @@ def _found(eks: Any, name: str) -> Iterator[tuple[str, list[Any]]]:
     for each in listed("list_nodegroups", "nodegroups"):
         group = eks.describe_nodegroup(clusterName=name, nodegroupName=each)["nodegroup"]
         settings = [group.get(key) for key in ("amiType", "instanceTypes", "scalingConfig", "labels")]
-        yield f"node group {each}", [group["status"], group["nodeRole"], sorted(group["subnets"]), *settings]
+        yield f"node group {each}", [group["status"], group["nodeRole"], group["subnets"], *settings]
     for each in listed("list_fargate_profiles", "fargateProfileNames"):
         profile = eks.describe_fargate_profile(clusterName=name, fargateProfileName=each)["fargateProfile"]
         namespaces = [selector["namespace"] for selector in profile["selectors"]]

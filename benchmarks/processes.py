@@ -28,6 +28,7 @@ class Memory:
 class Finished:
     seconds: float
     output: str
+    errors: str
     memory: Memory | None
 
 
@@ -49,7 +50,7 @@ def run(command: Command, sample_every: float | None = None) -> Finished:
             ended.set()
     if process.returncode:
         raise BenchmarkError(f"`{command}` ended with exit code {process.returncode}:\n{output[-4000:]}\n{errors[-4000:]}")
-    return Finished(seconds, output, peaks.result() if peaks else None)
+    return Finished(seconds, output, errors, peaks.result() if peaks else None)
 
 
 def _peaks(root: int, has_ended: Callable[[], bool]) -> Memory:

@@ -45,7 +45,7 @@ class Race:
         results = {name: Result() for name in contenders}
         with Sandbox(Settings(scale=0)) as box, TemporaryDirectory() as scratch:
             self.workload.seed(box)
-            lanes = {name: _Lane(box, Path(scratch), self.workload.spec(box, name), contender) for name, contender in contenders.items() if not self.creates}
+            lanes = {name: Lane(box, Path(scratch), self.workload.spec(box, name), contender) for name, contender in contenders.items() if not self.creates}
             for lane in lanes.values():
                 lane.build(self._builder)
             box.settings.latency, box.settings.scale = LATENCY, SCALE
@@ -54,7 +54,7 @@ class Race:
             for number in range(runs):
                 for name, result in results.items():
                     if self.creates:
-                        finished = _Lane(box, Path(scratch), self.workload.spec(box, f"{name}-{number}"), contenders[name]).create()
+                        finished = Lane(box, Path(scratch), self.workload.spec(box, f"{name}-{number}"), contenders[name]).create()
                         result.memory = finished.memory
                     else:
                         finished = lanes[name].confirm()
@@ -64,7 +64,7 @@ class Race:
         return results
 
 
-class _Lane:
+class Lane:
     """One contender with a cluster of its own. The sandbox's log holds the calls of its last run."""
 
     def __init__(self, box: Sandbox, scratch: Path, spec: Spec, contender: Contender) -> None:

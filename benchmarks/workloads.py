@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Any
 
 from sandbox import Sandbox
@@ -44,7 +45,11 @@ class Workload:
         group = {"node_role": given.node_role, "instance_types": ["m7i.large"], "scaling_config": {"min_size": 1, "max_size": 4, "desired_size": 2}}
         group["ami_type"] = "BOTTLEROCKET_x86_64"  # community.aws does not know AL2023
         lists = {
-            "nodegroups": [{"name": name, **group, "labels": {"pool": name}} for name in _numbered("pool", self.nodegroups)],
+            # One zone each: community.aws fails when a group's subnets come back in another order.
+            "nodegroups": [
+                {"name": name, **group, "subnets": [subnet], "labels": {"pool": name}}
+                for name, subnet in zip(_numbered("pool", self.nodegroups), cycle(given.subnets))
+            ],
             "fargate_profiles": [
                 {"name": name, "role_arn": given.fargate_role, "selectors": [{"namespace": name}]} for name in _numbered("batch", self.fargate_profiles)
             ],

@@ -10,8 +10,8 @@ from demo.isolation import clean_environment
 from demo.playbooks import link_checkout
 
 
-class BenchmarkError(Exception):
-    """A command failed or did the wrong thing, so its figures would mean nothing."""
+class BenchmarkError(SystemExit):
+    """A command failed or did the wrong thing, so its figures would mean nothing. It ends the benchmark with its message."""
 
 
 @dataclass(frozen=True)

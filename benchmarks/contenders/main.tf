@@ -54,7 +54,7 @@ resource "aws_eks_node_group" "this" {
   cluster_name    = aws_eks_cluster.this.name
   node_group_name = each.key
   node_role_arn   = each.value.node_role
-  subnet_ids      = var.subnets
+  subnet_ids      = each.value.subnets
   ami_type        = each.value.ami_type
   instance_types  = each.value.instance_types
   labels          = each.value.labels
