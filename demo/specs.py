@@ -21,10 +21,10 @@ TEMPLATE = re.compile(r"\{[{%#]|^#jinja2:")
 def read(path: Path) -> tuple[Spec, list[str]]:
     """The spec in a variables file or a bare mapping, and notes on what was left behind."""
     try:
-        document = documents.parse(documents.decode(path.read_bytes(), str(path)), str(path))
+        document = documents.parse(documents.decode(path.read_bytes(), str(path)), str(path), exact_numbers=True)
         variables = document if isinstance(document, dict) and "eks_spec" in document else {"eks_spec": document}
         spec = variables.pop("eks_spec")
-        spec = documents.parse(spec, f"eks_spec in {path}") if isinstance(spec, str) else spec
+        spec = documents.parse(spec, f"eks_spec in {path}", exact_numbers=True) if isinstance(spec, str) else spec
     except OSError as error:
         raise DemoError(f"Cannot read {path}: {error.strerror}.") from None
     except Failure as error:

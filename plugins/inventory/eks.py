@@ -83,6 +83,7 @@ keyed_groups:
     prefix: env
 """
 
+from pathlib import Path
 from typing import Any
 
 from ansible.errors import AnsibleError
@@ -91,8 +92,9 @@ from ansible.utils.display import Display
 
 from ..module_utils._engine.errors import Failure, Refusal
 from ..module_utils._engine.steps import Json
+from ..module_utils._input.documents import decode, vet
 from ..plugin_utils._fleet.discovery import discover
-from ..plugin_utils._fleet.settings import ANSIBLE_OPTIONS, read_settings
+from ..plugin_utils._fleet.settings import for_ansible, read_settings
 from ..plugin_utils._fleet.sources import Source
 from ..plugin_utils._fleet.templating import as_data, as_template
 
@@ -115,7 +117,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
             raise _fatal(path, error) from None
 
     def _read_file(self, path: str) -> None:
-        self._is_ours = False
+        self._path, self._is_ours = path, False
         try:
             self._read_config_data(path)
         except (AnsibleError, Failure) as error:
@@ -128,8 +130,9 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
         """The one point between loading the file and Ansible's coercing its values."""
         if direct:
             self._is_ours = True
+            vet(decode(Path(self._path).read_bytes(), "The file"), "The file")
             self._settings = read_settings(direct, self.templar.template)
-            direct = {key: value for key, value in direct.items() if key in ANSIBLE_OPTIONS}
+            direct = for_ansible(direct)
         super().set_options(task_keys=task_keys, var_options=var_options, direct=direct)
 
     def _hosts(self, *, refresh: bool) -> dict[str, Json]:

@@ -45,6 +45,9 @@ from ansible.inventory.manager import InventoryManager, split_host_pattern
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.lookup import LookupBase
 
+from ..module_utils._engine.errors import Failure
+from ..module_utils._input.limits import check_data
+
 CONFIDENTIAL = ("eks_spec", "eks_aws", "eks_kubernetes")
 TARGET = ("eks_cluster_name", "eks_region", "eks_account_id")
 CLUSTER_ARN = re.compile(r"arn:[\w-]+:eks:(?P<eks_region>[\w-]+):(?P<eks_account_id>\d{12}):cluster/(?P<eks_cluster_name>[\w-]+)")
@@ -65,7 +68,10 @@ class LookupModule(LookupBase):
     def _confidential(self, variables: dict[str, Any], name: str) -> Any:
         templar: Any = self._templar
         try:
-            return templar.template(variables.get(name, ""))
+            check_data(value := variables.get(name, ""), name)  # templating expands every alias
+            return templar.template(value)
+        except Failure as failure:
+            raise AnsibleLookupError(str(failure)) from None
         except AnsibleError as error:
             undefined = re.search(r"'\w+' is undefined", str(error))
         # Raised out here, as Ansible shows the source lines of every error in a chain.

@@ -1,8 +1,10 @@
 import pytest
+import yaml
 from ansible_collections.converge.eks.plugins.module_utils._aws.credentials import with_environment
 from ansible_collections.converge.eks.plugins.module_utils._aws.errors import sort_reply
 from ansible_collections.converge.eks.plugins.module_utils._engine.errors import Failure
-from ansible_collections.converge.eks.plugins.module_utils._input.documents import parse
+from ansible_collections.converge.eks.plugins.module_utils._input.documents import parse, vet
+from ansible_collections.converge.eks.plugins.module_utils._input.limits import check_data
 from ansible_collections.converge.eks.plugins.module_utils._input.values import snake_case
 from ansible_collections.converge.eks.plugins.module_utils._input.versions import read_minor
 
@@ -37,6 +39,15 @@ UNREADABLE = {
     "2 YAML documents": "a: 1\n---\nb: 2",
     "longer than": "a" * 16_000_001,
     "line 1": "secret: 'hunter2",
+    "aliases repeat": f"a: &a {'x' * 100_000}\nb: [{'*a, ' * 200}]",
+    "deeper than": "a0: &a0 []\n" + "".join(f"a{n}: &a{n} [*a{n - 1}]\n" for n in range(1, 100)),
+    "500,000 values": "[" + "0," * 500_000 + "0]",
+    "no-break space": "a:\xa0hunter2\nb: 1",
+    "Markdown fence": "```yaml\na: 1\n```",
+    "no comments": '// mine\n{\n"a": 1}',
+    "UTF-16": "a: 1".encode("utf-16-le").decode(),
+    "not UTF-8": "a: é".encode("cp1252").decode(errors="surrogateescape"),
+    "cannot be read": "a: !!bool hunter2",
 }
 
 
@@ -45,6 +56,27 @@ def test_unreadable_documents(fragment):
     with pytest.raises(Failure, match=fragment) as caught:
         parse(UNREADABLE[fragment], "It")
     assert "hunter2" not in str(caught.value)
+
+
+def test_a_document_at_the_limit_of_nesting_is_read():
+    for text in ("[" * 100 + "]" * 100, "- &a " + "[" * 99 + "]" * 99 + "\n- *a"):
+        check_data(parse(text, "It"), "It")
+
+
+@pytest.mark.parametrize(
+    ("text", "fragment"), [(BOMB, "500,000 values"), ("&a [*a]", "own anchor"), (UNREADABLE["aliases repeat"], "characters")], ids=range(3)
+)
+def test_what_is_loaded_already_has_the_same_limits(text, fragment):
+    with pytest.raises(Failure, match=fragment):
+        check_data(yaml.safe_load(text), "It")
+
+
+@pytest.mark.parametrize(("typed", "number"), [("0644", 420), ("12:30", 750), ("2026_01", 202601), ("+44", 44), ("0x1F", 31)])
+def test_a_number_that_may_be_text_is_refused_where_that_matters(typed, number):
+    assert parse(f"a: {typed}", "It") == {"a": number}
+    assert parse(f"[0, -7, '{typed}']", "It", exact_numbers=True) == [0, -7, typed]
+    with pytest.raises(Failure, match="line 2, column 4"):
+        vet(f"a: !vault x\nb: {typed}", "It")
 
 
 def test_results_keep_the_keys_of_users():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -81,6 +82,12 @@ def _tidy_value(option: Json, value: Any, where: str, problems: list[str]) -> An
     if option["type"] == "str" and isinstance(value, (list, dict)):
         problems.append(f"{where} must be a single value, not a {'list' if isinstance(value, list) else 'mapping'}.")
         return ""
+    # A Kubernetes minor can be told from what is left of it.
+    if option["type"] == "str" and isinstance(value, float) and not where.endswith("version"):
+        problems.append(f"{where} was read as a number, which has lost its spelling (1.10 becomes 1.1). Put it in quotes.")
+    if option["type"] == "int" and isinstance(value, float) and not math.isfinite(value):
+        problems.append(f"{where} must be a whole number.")
+        return 0
     if option["type"] == "str":
         return str(value).lower() if isinstance(value, bool) else str(value)
     if option["type"] == "list" and option["elements"] == "dict" and isinstance(value, Mapping):

@@ -11,7 +11,7 @@ from typing import Any
 
 from .._engine.errors import Failure
 from .._engine.steps import Json
-from .._input.documents import compose, construct, decode, parse, yaml_library
+from .._input.documents import compose, construct, decode, parse_json, yaml_library
 
 KINDS = ("cluster", "context", "user")
 _TOP_KEYS = frozenset({"apiVersion", "kind", "preferences", "clusters", "contexts", "users", "current-context", "extensions"})
@@ -77,13 +77,12 @@ def with_values(body: Json, values: Json) -> Json:
 
 def _read(text: str, what: str) -> Any:
     try:
-        from_json = json.loads(text, parse_float=_json_number, parse_int=_json_number)
-    except (ValueError, RecursionError):
+        parse_json(text, what)  # for its limits, and keys that are there twice
+    except ValueError:
         root = compose(text, what)
         construct(root, what)  # refuses unknown tags, and resolves merge keys in the tree
         return None if root is None else _data(root)
-    parse(text, what)  # for its limits, and keys that are there twice
-    return from_json
+    return json.loads(text, parse_float=_json_number, parse_int=_json_number)
 
 
 def _json_number(text: str) -> Spelt:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from .._engine.errors import Failure
-from .._input.documents import MOST_CHARACTERS
+from .._input.limits import MOST_CHARACTERS
 from .locking import lock_paths, locked
 
 

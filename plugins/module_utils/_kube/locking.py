@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import errno
 import fcntl
+import glob
 import os
 import tempfile
 from collections.abc import Iterator
@@ -32,11 +33,21 @@ def locked(path: Path) -> Iterator[None]:
     """Raises Unready while someone else has the file."""
     with ExitStack() as held:
         for lock in lock_paths(path):
-            with _if_abandoned(lock) as abandoned:
-                if abandoned:
-                    lock.unlink()
+            _clear_if_abandoned(lock)
             held.enter_context(_holding(lock))
+            for claim in lock.parent.glob(f"{glob.escape(_claim_prefix(lock))}*"):
+                _clear_if_abandoned(claim)
         yield
+
+
+def _clear_if_abandoned(lock: Path) -> None:
+    with _if_abandoned(lock) as abandoned:
+        if abandoned:
+            lock.unlink()
+
+
+def _claim_prefix(lock: Path) -> str:
+    return f".{lock.name}."
 
 
 def has_abandoned_lock(path: Path) -> bool:
@@ -59,7 +70,7 @@ def _if_abandoned(lock: Path) -> Iterator[bool]:
 
 @contextmanager
 def _holding(lock: Path) -> Iterator[None]:
-    descriptor, claim = tempfile.mkstemp(dir=lock.parent, prefix=f".{lock.name}.")
+    descriptor, claim = tempfile.mkstemp(dir=lock.parent, prefix=_claim_prefix(lock))
     with os.fdopen(descriptor, "wb", buffering=0) as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import PureWindowsPath
 from typing import Any
@@ -47,7 +47,7 @@ class Login:
     assume_role: Json | None = None
     # Who would sign a token, and when.
     principal: str = ""
-    now: datetime
+    now: datetime = field(compare=False)  # the engine knows a write that it has tried by its equality
 
 
 def auth_of(user: Json) -> str | None:

@@ -12,7 +12,7 @@ from typing import Any
 
 from .._engine.errors import Failure
 from .._engine.steps import Json
-from .._input.documents import MOST_CHARACTERS
+from .._input.limits import MOST_CHARACTERS
 from .document import KINDS, entries, load
 from .errors import misconfigured
 from .route import Route
@@ -33,7 +33,7 @@ def from_kubeconfig(given: Any, context: str | None) -> Route:
     if not isinstance(given, str):
         raise misconfigured("kubeconfig must be a path, YAML or JSON text, or a mapping.")
     if _CONTENT.search(given.strip()):
-        return from_sheets([(_parsed(given.encode(), "The kubeconfig option"), Path.cwd())], context, "the given kubeconfig")
+        return from_sheets([(_parsed(given.encode(errors="surrogatepass"), "The kubeconfig option"), Path.cwd())], context, "the given kubeconfig")
     listed = [_absolute(name.strip()) for name in given.split(os.pathsep) if name.strip()]
     present = [path for path in listed if os.path.exists(path)] or listed
     return from_sheets([(_parsed(_read(path), str(path)), path.parent) for path in present], context, given.strip())

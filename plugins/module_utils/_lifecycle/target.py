@@ -60,7 +60,7 @@ def _trimmed(answer: Any) -> Any:
 
 
 def _as_mapping(value: Any, what: str) -> Json | None:
-    data = parse(value, what) if isinstance(value, str) else value
+    data = parse(value, what, exact_numbers=True) if isinstance(value, str) else value
     if data is not None and not isinstance(data, Mapping):
         raise Failure(f"{what} must be a mapping, or YAML or JSON text that holds one. To use a file, pass it with -e @FILE.")
     # YAML reads {secret_key:abc} as one key, which must not be quoted as unknown.
@@ -77,20 +77,23 @@ def _must_agree(what: str, first: Any, second: Any, source: str) -> None:
 def target_site(aws: Aws, options: Json, *, check_keys: bool = True) -> Site:
     if "cluster_name" not in options:
         raise Refusal(["No cluster is named. Give eks_cluster_name, or an eks_spec with a name."])
+    # EKS would say so only once the network and the roles are made, and to destroy it would be a cluster that is gone.
+    if not re.fullmatch(r"[0-9A-Za-z][-\w]{0,99}", name := options["cluster_name"], re.ASCII):
+        raise Refusal([f"The cluster name {name!r} must be at most 100 ASCII letters, digits, hyphens and underscores, beginning with a letter or digit."])
     # A misspelt region or profile would send the task to whatever the environment names.
     if unknown := [unknown_key(str(key), SPEC) for key in options.get("spec", ()) if not is_option(key, SPEC)] if check_keys else []:
         raise Refusal(unknown)
-    return Site(aws, options["cluster_name"])
+    return Site(aws, name)
 
 
 def account_digits(account: str) -> str:
-    """YAML drops the leading zeros of a number, and the console shows dashes."""
+    """A number has no leading zeros, and the console shows dashes."""
     return account.replace("-", "").zfill(12)
 
 
 def check_account(aws: Aws, options: Json) -> None:
     expected = options.get("account_id", "").replace("-", "")
     if expected and account_digits(expected) != aws.caller.account:
-        raise Refusal(
-            [f"The credentials are for account {aws.caller.account} ({aws.caller}), but eks_account_id is {expected}. Use the credentials of that account."]
-        )
+        is_short = expected.isdecimal() and len(expected) < len(aws.caller.account)
+        advice = "An id has 12 digits. Put it in quotes: YAML reads one that starts with 0 as octal." if is_short else "Use the credentials of that account."
+        raise Refusal([f"The credentials are for account {aws.caller.account} ({aws.caller}), but eks_account_id is {expected}. {advice}"])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -37,8 +38,15 @@ class Filters:
 
 
 def _has_tag(cluster: Json, key: str, values: list[str | bool]) -> bool:
-    actual = cluster["tags"].get(key)
-    return actual is not None and any(actual.lower() in _SPELLINGS[value] if isinstance(value, bool) else value in (actual, ANY_VALUE) for value in values)
+    found = [_composed(actual) for name, actual in cluster["tags"].items() if _composed(name) == _composed(key)]
+    return any(
+        actual.lower() in _SPELLINGS[value] if isinstance(value, bool) else _composed(value) in (actual, ANY_VALUE) for actual in found for value in values
+    )
+
+
+def _composed(text: str) -> str:
+    """An accent may be saved as part of its letter or as a character of its own."""
+    return unicodedata.normalize("NFC", text)
 
 
 def read_filters(config: Mapping[str, Any], render: Render) -> Filters:

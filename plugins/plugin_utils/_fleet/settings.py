@@ -54,6 +54,14 @@ def read_settings(config: Mapping[str, Any], render: Render) -> Settings:
     return Settings(read_sources(config, render), read_filters(config, render), options["allow_partial"], options["timeout"])
 
 
+def for_ansible(config: Mapping[str, Any]) -> Json:
+    """The options that Ansible reads, without the empty ones: it would name a group None_production."""
+    options = {key: value for key, value in config.items() if key in ANSIBLE_OPTIONS and value is not None}
+    if "keyed_groups" in options:
+        options["keyed_groups"] = [{key: value for key, value in group.items() if value is not None} for group in options["keyed_groups"]]
+    return options
+
+
 def _expression_problems(options: Json) -> Iterator[str]:
     """Without `strict`, Ansible skips an expression that can never work, and the group that it should fill stays empty."""
     from jinja2 import Environment, TemplateSyntaxError
