@@ -19,7 +19,7 @@ def policy(*statements: Json) -> Json:
 def read_policy(given: Any, what: str) -> Json:
     """From a mapping, or from JSON or YAML text."""
     try:
-        document = parse(given, what) if isinstance(given, str) else given
+        document = parse(given, what, exact_numbers=True) if isinstance(given, str) else given
     except Failure as failure:
         raise Refusal([str(failure)]) from None
     statements = _listed(document.get("Statement")) if isinstance(document, dict) else []

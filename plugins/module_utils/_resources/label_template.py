@@ -9,7 +9,7 @@ from typing import Any
 
 from .._aws.stacks import LARGEST_TEMPLATE_BODY
 from .._engine.errors import Failure, Refusal
-from .._input.documents import compose
+from .._input.documents import compose, parse_json
 
 # From, to, and what goes between.
 Splice = tuple[int, int, str]
@@ -25,7 +25,7 @@ class LabelTemplate:
         self.text = text
         self._logical_id = logical_id
         self._title = title
-        self._is_json = _is_json(text)
+        self._is_json = _is_json(text, f"The template of {title}")
         self._root = compose(_masked(text, is_json=self._is_json), f"The template of {title}")
         self._properties = _below(self._root, "Resources", logical_id, "Properties")
         self._labels = _below(self._properties, "Labels")
@@ -82,9 +82,9 @@ class LabelTemplate:
         return meaning(self._root, ())
 
 
-def _is_json(text: str) -> bool:
+def _is_json(text: str, what: str) -> bool:
     try:
-        json.loads(text.removeprefix("\ufeff"))
+        parse_json(text.removeprefix("\ufeff"), what)
     except ValueError:
         return False
     return True
