@@ -4,10 +4,14 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import partial
+from typing import Protocol, TypeVar
 
 from sandbox.errors import Json
+from sandbox.wire import Reply
 
 READ_PREFIXES = ("Describe", "List", "Get", "AssumeRole", "Validate", "Simulate", "Filter", "Search")
+THROTTLING = {"eks": "TooManyRequestsException", "ec2": "RequestLimitExceeded", "iam": "Throttling", "cloudformation": "Throttling"}
 
 
 @dataclass
@@ -19,7 +23,7 @@ class Call:
     error: str | None = None
     write: bool = False
     time: float = 0.0
-    injected: bool = False  # the error came from a fault, not from the sandbox's own rules
+    injected: bool = False  # the answer came from a fault, not from the sandbox's own rules
 
 
 @dataclass
@@ -27,6 +31,7 @@ class Fault:
     """Lets `skip` matching calls pass, then hits each `every`-th one, `times` times (None: without end).
 
     With `after`, the call takes effect first. With `drop`, the connection is closed without a reply.
+    With `when`, only the calls that it accepts match.
     """
 
     operation: str = "*"
@@ -40,11 +45,12 @@ class Fault:
     after: bool = False
     drop: bool = False
     action: Callable[[Call], object] | None = None
+    when: Callable[[Call], bool] = lambda _call: True
     seen: int = field(default=0, init=False)
     fired: int = field(default=0, init=False)
 
     def hits(self, call: Call) -> bool:
-        if not (fnmatchcase(call.service, self.service) and fnmatchcase(call.operation, self.operation)):
+        if not (fnmatchcase(call.service, self.service) and fnmatchcase(call.operation, self.operation) and self.when(call)):
             return False
         self.seen += 1
         position = self.seen - self.skip
@@ -53,13 +59,51 @@ class Fault:
         self.fired += 1
         return True
 
+    def error_for(self, call: Call) -> str | None:
+        return self.error
+
+
+@dataclass
+class Throttle(Fault):
+    """Each service's own throttling error."""
+
+    def error_for(self, call: Call) -> str:
+        return THROTTLING.get(call.service, "ThrottlingException")
+
+
+@dataclass
+class RateLimit(Throttle):
+    """Throttles a matching call when `per_second` others were let through in the second before it, on the sandbox's clock."""
+
+    per_second: int = 10
+    _admitted: list[float] = field(default_factory=list, init=False)
+
+    def __post_init__(self) -> None:
+        self.times, self.when = None, self._is_over
+
+    def _is_over(self, call: Call) -> bool:
+        self._admitted = [time for time in self._admitted if call.time - time < 1]
+        if len(self._admitted) >= self.per_second:
+            return True
+        self._admitted.append(call.time)
+        return False
+
+
+class Distortion(Protocol):
+    """A fault that needs to see the true answers."""
+
+    def answer(self, call: Call, serve: Callable[[], Reply]) -> Reply: ...
+
+
+F = TypeVar("F", bound=Fault | Distortion)
+
 
 class Faults:
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._faults: list[Fault] = []
+        self._faults: list[Fault | Distortion] = []
 
-    def add(self, fault: Fault) -> Fault:
+    def add(self, fault: F) -> F:
         with self._lock:
             self._faults.append(fault)
         return fault
@@ -70,4 +114,11 @@ class Faults:
 
     def hitting(self, call: Call) -> list[Fault]:
         with self._lock:
-            return [fault for fault in self._faults if fault.hits(call)]
+            return [fault for fault in self._faults if isinstance(fault, Fault) and fault.hits(call)]
+
+    def distort(self, call: Call, serve: Callable[[], Reply]) -> Reply:
+        with self._lock:
+            for fault in self._faults:
+                if not isinstance(fault, Fault):
+                    serve = partial(fault.answer, call, serve)
+        return serve()

@@ -65,9 +65,9 @@ class Gateway:
     def _serve_with_faults(self, call: Call, access_key: str, request: Request) -> Reply | None:
         faults = self.faults.hitting(call)
         if fault := _trigger([each for each in faults if not each.after], call):
-            call.error, call.injected = fault.error or "ConnectionClosed", True
+            call.error, call.injected = fault.error_for(call) or "ConnectionClosed", True
             return _fault_reply(fault, call)
-        reply = self._serve(call, access_key, request)
+        reply = self.faults.distort(call, lambda: self._serve(call, access_key, request))
         call.error = wire.error_code(reply)
         fault = _trigger([each for each in faults if each.after], call)
         return _fault_reply(fault, call) if fault else reply
@@ -133,8 +133,9 @@ def _trigger(faults: list[Fault], call: Call) -> Fault | None:
     for fault in faults:
         if fault.action:
             fault.action(call)
-    return next((fault for fault in faults if fault.error or fault.drop), None)
+    return next((fault for fault in faults if fault.error_for(call) or fault.drop), None)
 
 
 def _fault_reply(fault: Fault, call: Call) -> Reply | None:
-    return None if fault.drop or not fault.error else wire.write_error(call.service, AwsError(fault.error, fault.message, fault.status))
+    error = fault.error_for(call)
+    return None if fault.drop or not error else wire.write_error(call.service, AwsError(error, fault.message, fault.status))

@@ -1,5 +1,8 @@
 import pytest
+from ansible_collections.converge.eks.plugins.module_utils._aws.session import Aws
 
+from tests.conftest import ENGINE
+from tests.faults.clock import FairClock
 from tests.faults.scenarios import SCENARIOS
 from tests.faults.trial import Trial
 
@@ -8,3 +11,21 @@ from tests.faults.trial import Trial
 def trial(request, box, run):
     """Each scenario in turn, not yet started."""
     return Trial(box, run, request.param)
+
+
+@pytest.fixture
+def fair_time(box, run, monkeypatch):
+    """Call it after `trial.start()`. Pauses then keep about their real lengths, and the sandbox's durations shrink instead."""
+
+    def switch_on():
+        clock, call = FairClock(box, shortest=1.5), Aws.call
+
+        def held_call(*arguments):
+            with clock.held():
+                return call(*arguments)
+
+        box.settings.scale = 0.01
+        monkeypatch.setattr(Aws, "call", held_call)
+        monkeypatch.setattr(f"{ENGINE}._engine.wait.Clock", lambda: clock)
+
+    return switch_on

@@ -5,9 +5,21 @@ import re
 
 from sandbox.settings import ACCOUNT, DEFAULT_REGION
 
-VOLATILE = {"createdAt", "modifiedAt", "associatedAt", "certificateAuthority", "clientRequestToken", "endpoint", "externalId", "resources", "serverUrl"}
+VOLATILE = {
+    "createdat",
+    "modifiedat",
+    "associatedat",
+    "createdate",
+    "certificateauthority",
+    "clientrequesttoken",
+    "endpoint",
+    "externalid",
+    "resources",
+    "roleid",
+}
 GENERATED = re.compile(
-    r"\b(?:vpc|subnet|sg|eni|lt)-[0-9a-f]{8,17}\b|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b[0-9A-Fa-f]{32}\b|\ba-[0-9a-z]{17}\b",
+    r"\b(?:vpc|subnet|sg|eni|lt)-[0-9a-f]{8,17}\b|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b[0-9A-Fa-f]{32}\b|\ba-[0-9a-z]{17}\b"
+    r"|\bi-[0-9a-f]{17}\b|(?<=eks-cluster-sg-shop-)\d+",
 )
 
 
@@ -24,6 +36,14 @@ def snapshot(box):
     }
 
 
+def under_way(box):
+    """What EKS or CloudFormation is still working on."""
+    state = box.gateway.world.regions[ACCOUNT, DEFAULT_REGION]
+    resources = [resource for cluster in state.clusters.values() for resource in (cluster, *cluster.children())]
+    busy = [each.arn for each in resources if each.running_update or each.doc.get("status", "").endswith("ING") or getattr(each, "deleting", False)]
+    return busy + [stack.name for stack in state.stacks.values() if stack.status.endswith("_IN_PROGRESS")]
+
+
 def ids(box):
     """The exact id of everything that exists."""
     return {identifier for identifiers in box.inventory().values() for identifier in identifiers}
@@ -31,7 +51,7 @@ def ids(box):
 
 def plain(value):
     if isinstance(value, dict):
-        return {plain(key): plain(item) for key, item in value.items() if key not in VOLATILE}
+        return {plain(key): plain(item) for key, item in value.items() if key.replace("_", "").lower() not in VOLATILE}
     if isinstance(value, list):
         return sorted(map(plain, value), key=lambda item: json.dumps(item, sort_keys=True))
     return GENERATED.sub("ID", value) if isinstance(value, str) else value

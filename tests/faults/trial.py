@@ -39,6 +39,7 @@ class Trial:
         return self
 
     def _arrange(self):
+        self.box.settings.scale = 1
         self.box.reset()
         plant_bystanders(self.box)
         self._bystanders = ids(self.box)

@@ -1,0 +1,71 @@
+"""Ways to end a run right after one of its writes took effect, before it hears of that."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+
+import pytest
+from ansible_collections.converge.eks.plugins.module_utils._aws.session import Aws
+
+from sandbox.calls import READ_PREFIXES, Fault
+from tests.support.collection import COLLECTIONS_PATH
+from tests.support.modules import REGION
+
+
+class CutOff(BaseException):
+    """Not an Exception, so that nothing in the collection handles it."""
+
+
+def cut_off(trial, count):
+    """In this process: after `count` writes, no call of any thread gets through. Says whether the run got that far."""
+    call, turn, written = Aws.call, threading.RLock(), []
+
+    def guarded(aws, service, operation, request):
+        if len(written) >= count:
+            raise CutOff
+        if operation.startswith(READ_PREFIXES):
+            return call(aws, service, operation, request)
+        with turn:
+            if len(written) < count:
+                written.append(call(aws, service, operation, request))
+            if len(written) >= count:
+                raise CutOff
+            return written[-1]
+
+    with pytest.MonkeyPatch.context() as patch, suppress(CutOff):
+        patch.setattr(Aws, "call", guarded)
+        result = trial.attempt()
+        assert len(written) >= count or not result.get("failed"), result["msg"]
+    return len(written) >= count
+
+
+def sigkill(trial, count, folder):
+    """A real module process, in real time. The sandbox's durations shrink to nothing until it is dead."""
+    box, arguments = trial.box, folder / "arguments.json"
+    arguments.write_text(json.dumps({"ANSIBLE_MODULE_ARGS": {"region": REGION, **trial.scenario.options}}))
+    command = [sys.executable, "-m", f"ansible_collections.converge.eks.plugins.modules.{trial.scenario.module}", str(arguments)]
+    turn, written = threading.Lock(), []
+
+    def kill_at_count(call):
+        with turn:
+            written.extend([call] if call.error is None else [])
+            if len(written) == count:
+                process.kill()
+
+    box.settings.scale = 0.0002
+    box.faults.add(Fault(after=True, times=None, when=lambda call: call.write, action=kill_at_count))
+    with turn:
+        process = subprocess.Popen(command, env={**os.environ, "PYTHONPATH": str(COLLECTIONS_PATH)}, stdout=subprocess.PIPE, text=True, cwd=folder)
+    try:
+        output = process.communicate(timeout=300)[0]
+    finally:
+        process.kill()
+    assert process.returncode == -signal.SIGKILL, output
+    time.sleep(0.2)  # for requests that it had already sent
+    box.faults.clear()
+    box.settings.scale = 1
