@@ -107,7 +107,7 @@ def test_explicit_options_beat_the_environment(monkeypatch, options, expected):
         ("DescribeCluster", "AccessDeniedException", "not found", 403, "Denied"),
         ("CreateCluster", "ServerException", "", 500, "Unanswered"),
         ("CreateCluster", "InvalidParameterException", "Error in role params", 400, "Unready"),
-        ("UpdateClusterConfig", "InvalidParameterException", "No changes needed for the logging config provided", 400, "Outdated"),
+        ("UpdateClusterConfig", "InvalidParameterException", "No changes needed for the logging config provided", 400, "Conflict"),
         ("UpdateClusterConfig", "ResourceInUseException", "currently has update 1 in progress", 409, "Outdated"),
         ("UpdateClusterConfig", "InvalidParameterException", "Only one type of update can be allowed", 400, "Failure"),
     ],

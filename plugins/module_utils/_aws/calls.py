@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .._engine.errors import Failure
-from .._engine.steps import Json
+from .._engine.errors import Failure, Outdated
+from .._engine.steps import UNKNOWN, Json
 from .errors import iam_action
 from .model import request_problems
 from .session import Aws
@@ -27,6 +27,8 @@ class Call:
         return [f"{iam_action(self.service, self.operation)}: {problem}" for problem in request_problems(shape, self.request)]
 
     def send(self, gateway: Aws, token: str) -> Json:
+        if UNKNOWN in str(self.request):
+            raise Outdated(f"{iam_action(self.service, self.operation)} needs a value from something that was just created, and AWS does not show that yet.")
         members = gateway.operation(self.service, self.operation).input_shape.members
         return gateway.call(self.service, self.operation, {**self.request, **{name: token for name in _TOKEN_NAMES if name in members}})
 

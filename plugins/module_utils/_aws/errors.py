@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._engine.errors import Failure, Outdated, Transient, Unanswered, Unready
+from .._engine.errors import Conflict, Failure, Outdated, Transient, Unanswered, Unready
 
 
 class NotFound(Outdated):
@@ -47,6 +47,8 @@ def sort_reply(service: str, operation: str, *, code: str, message: str, status:
     if _is_absent(service, code, words):
         return NotFound(text, code=code)
     if code in ALREADY_THERE or any(fragment in words for fragment in _NOTHING_TO_DO) or (code in BUSY and "already" in words):
+        return Conflict(text, code=code)
+    if code == "DeleteConflict":  # IAM still counts a policy that was just detached, or did not list one that was just attached
         return Outdated(text, code=code)
     if code in BUSY or (service == "cloudformation" and "_in_progress state" in words):
         return Outdated(text, code=code, patience=None)

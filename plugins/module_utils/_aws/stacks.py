@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any
 
-from .._engine.errors import Failure, Pending, Unready
+from .._engine.errors import Failure, Pending, Transient, Unanswered, Unready
 from .._engine.steps import Json, Step
 from .calls import Call
 from .session import Aws
@@ -118,7 +118,10 @@ class StackCall(Call):
     def _last_event(self, aws: Aws) -> str | None:
         if self.operation == "CreateStack":
             return None
-        return next((event["EventId"] for event in _events(aws, self.request["StackName"])), None)
+        try:
+            return next((event["EventId"] for event in _events(aws, self.request["StackName"])), None)
+        except Unanswered as failure:  # only a read, so it must not count as a change
+            raise Transient(str(failure), code=failure.code, patience=0) from failure
 
 
 def create_stack(name: str, template: str, **more: Any) -> StackCall:

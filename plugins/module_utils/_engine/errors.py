@@ -6,6 +6,8 @@ from collections.abc import Iterable
 
 # How long a service may take to agree with itself after a write.
 CONSISTENCY_SECONDS = 120.0
+# How long it usually takes at most. An answer that nothing else can check is believed once it has lasted so long.
+LAG_SECONDS = 5.0
 
 
 class Failure(Exception):
@@ -53,6 +55,14 @@ class Unready(Setback):
 
 class Outdated(Setback):
     """The plan no longer fits the live state: observe and plan again."""
+
+
+class Conflict(Outdated):
+    """The service will not do this to the resource as it is. A step's fallback is for this case alone."""
+
+
+class Overtaken(Outdated):
+    """A write was turned down after an attempt at it got no answer, so perhaps because that attempt took effect."""
 
 
 class Timeout(Failure):

@@ -116,7 +116,8 @@ class _Schedule:
         for node in sorted(ready, key=lambda node: node.alone):
             if len(self._running) < self._concurrency and not self._must_queue(node):
                 self._waiting.remove(node)
-                executor = Executor(self._run, node.resource, last_wait=self._run.wait or node in self._awaited or self._has_rival(node))
+                last_wait = self._run.wait or node in self._awaited or self._has_rival(node)
+                executor = Executor(self._run, node.resource, last_wait=last_wait, surveyed=node.plan)
                 self._running[pool.submit(executor.converge, node.running)] = node
 
     def _must_queue(self, node: Node) -> bool:

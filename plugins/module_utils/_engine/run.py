@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import uuid
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from .errors import Failure, Outdated, Refusal, Setback, Timeout, Transient, Unanswered, Unready
+from .errors import LAG_SECONDS, Conflict, Failure, Outdated, Overtaken, Refusal, Setback, Timeout, Transient, Unanswered, Unready
+from .forecast import Forecast
 from .journal import Journal
 from .progress import Progress
 from .steps import Json, Plan, Resource, Step, Write
@@ -50,13 +52,15 @@ class Run:
 class Executor:
     """Takes one resource to its wanted state: one step, then a fresh look, until the plan is empty."""
 
-    def __init__(self, run: Run, resource: Resource, *, last_wait: bool) -> None:
+    def __init__(self, run: Run, resource: Resource, *, last_wait: bool, surveyed: Plan) -> None:
         self._run = run
         self._resource = resource
         self._last_wait = last_wait
+        self._forecast = Forecast(surveyed)
         self._sent: list[Write] = []
         # As far as anyone can tell, these were written: a request that got no answer counts too.
         self._reported: list[Write] = []
+        self._turned_down: list[Write] = []
         self._queue_is_clear = False
         # A step that was turned down keeps its number, and stays on show until the plan moves on.
         self._unfinished: dict[str, int] = {}
@@ -78,8 +82,7 @@ class Executor:
 
     def _advance(self) -> bool:
         """Take the next step, and say whether there may be more."""
-        self.have = self._resource.observe()
-        plan = self._resource.plan(self.have)
+        plan = self._forecast.confirmed(self._look, self._run.pacer.clock.sleep)
         self._run.vet([plan])
         if not plan.steps:
             return False
@@ -87,8 +90,6 @@ class Executor:
         wait = self._last_wait or len(plan.steps) > 1
         if step.write is None and not wait:
             return False
-        if step.write in self._sent:
-            raise Outdated(f'The request to "{step.summary}" was accepted, but the result does not show. Something else may be changing it back.')
         # The plan must be newer than the end of the last operation, or it could ask for what that one just did.
         queue_was_clear, self._queue_is_clear = self._queue_is_clear, False
         if step.queue and not queue_was_clear:
@@ -98,12 +99,37 @@ class Executor:
             self._observe_only(step)
             return True
         self._begin(step)
-        self._perform(step, wait=wait)
+        try:
+            self._perform(step, wait=wait)
+        except Outdated:
+            if step.write in self._turned_down:
+                raise
+            # A new round, so that each write gets the whole of the patience.
+            self._turned_down.append(step.write)
+            self._run.pacer.clock.sleep(SHORTEST_PAUSE)
+            return True
         self._end("left running" if step.wait and not wait else "done")
         if step.wait and not wait:
-            self.have = self._resource.observe()
+            self._look_at_started(step)
             return False
         return True
+
+    def _look(self) -> Plan:
+        try:
+            self.have = self._resource.observe()
+        except Refusal as refusal:
+            return Plan(refusals=refusal.reasons)
+        plan = self._resource.plan(self.have)
+        if plan.steps and not plan.refusals and (step := plan.steps[0]).write in self._sent:
+            raise Outdated(f'The request to "{step.summary}" was accepted, but the result does not show. Something else may be changing it back.')
+        return plan
+
+    def _look_at_started(self, step: Step) -> None:
+        """An update does not show until it ends, but a creation should at once."""
+        self.have = self._resource.observe()
+        if step.action == "create" and any(other.action == "create" for other in self._resource.plan(self.have).steps):
+            self._run.pacer.clock.sleep(LAG_SECONDS)
+            self.have = self._resource.observe()
 
     def _begin(self, step: Step, *, planned: bool = True) -> None:
         if step.summary == self._on_show:
@@ -146,31 +172,49 @@ class Executor:
             raise Timeout(f'wait_timeout ran out before "{step.summary}". Run the same command again to go on.')
         try:
             reply = self._send(step, report=step)
-        except Outdated as setback:
-            is_busy = setback.patience is None
-            if not step.fallback or is_busy or step.write in self._reported:
+        except Conflict as conflict:
+            if step.way_out:
+                raise Failure(f"Could not {step.summary}: {conflict} {step.way_out}", code=conflict.code) from conflict
+            if not step.fallback:
                 raise
             self._fall_back(step, wait=wait)
             return
+        clock = self._run.pacer.clock
+        sent = clock.now()
         self._await(step, reply, wait=wait)
+        # So soon after a write, "not found" does not prove that a slow deletion has ended. The next look will tell.
+        if wait and step.wait and step.action == "delete" and (left := sent + LAG_SECONDS - clock.now()) > 0:
+            clock.sleep(left)
 
     def _fall_back(self, step: Step, *, wait: bool) -> None:
         for number, detour in enumerate(step.fallback, 1):
-            reply = self._send(detour, report=step if number == 1 else None)
+            try:
+                reply = self._send(detour, report=step if number == 1 else None)
+            except Overtaken:
+                if detour.action != "delete":
+                    raise
+                reply = {}  # the wait shows whether it goes; a new plan would not know of the steps that follow
             self._await(detour, reply, wait=wait or number < len(step.fallback))
 
     def _send(self, step: Step, *, report: Step | None) -> Json:
         write, token = step.write, str(uuid.uuid4())
         if write is None:
             return {}
+        was_unanswered = False
 
         def attempt() -> Json:
+            nonlocal was_unanswered
             try:
                 reply = write.send(self._run.gateway, token)
             except Unanswered:
-                self._report(write, report)
+                was_unanswered = True
+                self._report(report)
                 raise
-            self._report(write, report)
+            except Failure as failure:
+                if was_unanswered and not isinstance(failure, (Transient, Unready)):
+                    raise Overtaken(str(failure), code=failure.code) from failure
+                raise
+            self._report(report)
             self._sent.append(write)
             return reply
 
@@ -179,12 +223,22 @@ class Executor:
         except Outdated:
             raise
         except Failure as failure:
+            if not isinstance(failure, (Setback, Timeout)) and report is step and self._is_needless(step):
+                raise Outdated(str(failure), code=failure.code) from failure
             raise Failure(f"Could not {step.summary}: {failure}", code=failure.code) from failure
 
-    def _report(self, write: Write, step: Step | None) -> None:
-        if step and write not in self._reported:
+    def _is_needless(self, step: Step) -> bool:
+        """A write that lost a race, or was planned from a stale answer, can be refused with any code."""
+        with suppress(Failure):
+            plan = self._resource.plan(self._resource.observe())
+            return not plan.refusals and all(other.summary != step.summary for other in plan.steps)
+        return False
+
+    def _report(self, step: Step | None) -> None:
+        if step and step.write and step.write not in self._reported:
             self._run.journal.record(self._resource.label, step)
-        self._reported.append(write)
+            self._reported.append(step.write)
+            self._forecast.strike(step)
 
     def _await(self, step: Step, reply: Json, *, wait: bool = True) -> None:
         watched = step.wait

@@ -7,6 +7,9 @@ from typing import Any, Protocol
 
 Json = dict[str, Any]
 
+# Stands in a plan for a value that AWS has yet to assign.
+UNKNOWN = "(known after creation)"
+
 
 class Write(Protocol):
     """One request that changes something."""
@@ -56,6 +59,8 @@ class Step:
     minutes: float = 20
     # Another way to the same end, taken when the service turns the write down as a conflict.
     fallback: tuple[Step, ...] = ()
+    # Where no such way is safe, what the user can do about the conflict.
+    way_out: str = ""
 
 
 @dataclass(kw_only=True)

@@ -11,11 +11,10 @@ from .._aws.ownership import Ownership
 from .._aws.session import Aws
 from .._engine.compare import Field, given, overlay
 from .._engine.errors import Failure, Refusal
+from .._engine.steps import UNKNOWN as UNKNOWN
 from .._engine.steps import Json
 
 STARTING = ("CREATING", "PENDING")
-# Stands in a preview for a value that AWS has yet to assign.
-UNKNOWN = "(known after creation)"
 
 
 def describe_cluster(name: str) -> Call:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from .._aws.insights import insight_status
 from .._aws.session import Aws
-from .._engine.errors import Failure, Pending, Refusal, Setback
+from .._engine.errors import LAG_SECONDS, Failure, Pending, Setback, as_one_message
 from .._engine.journal import Journal
 from .._engine.steps import Json, Plan, Step
 from .._resources.health import describe_issues, health_warnings, read_health
@@ -52,8 +52,8 @@ class HealthGate(_Gate):
         self._has_passed = True
 
 
-def _refresh_status(aws: Aws, cluster: str) -> str:
-    return str(aws.find("eks", "DescribeInsightsRefresh", clusterName=cluster).get("status", "unknown to EKS"))
+def _last_refresh(aws: Aws, cluster: str) -> Json:
+    return {"status": "unknown to EKS", **aws.find("eks", "DescribeInsightsRefresh", clusterName=cluster)}
 
 
 @dataclass(frozen=True)
@@ -66,14 +66,25 @@ class _Refresh:
     def send(self, gateway: Aws, token: str) -> Json:
         """A refusal is no reason to stop: one may be running already, and insights that are hours old still tell something."""
         try:
-            if _refresh_status(gateway, self.cluster) != "IN_PROGRESS":
-                gateway.call("eks", "StartInsightsRefresh", {"clusterName": self.cluster})
+            # Read once: under throttling, a read before each attempt could take every turn that the write might have had.
+            before = gateway.remember(("refresh before", token), lambda: self._before(gateway))
+            if before["status"] == "IN_PROGRESS":
+                return {}
+            gateway.call("eks", "StartInsightsRefresh", {"clusterName": self.cluster})
         except Setback:
             raise
         except Failure as failure:
-            if failure.code != "InvalidRequestException" or _refresh_status(gateway, self.cluster) != "IN_PROGRESS":
+            if failure.code != "InvalidRequestException" or _last_refresh(gateway, self.cluster)["status"] != "IN_PROGRESS":
                 return {"problem": str(failure)}
-        return {}
+            return {}
+        return {"supersedes": before.get("startedAt")}
+
+    def _before(self, aws: Aws) -> Json:
+        refresh = _last_refresh(aws, self.cluster)
+        if refresh["status"] != "IN_PROGRESS":
+            return refresh
+        aws.pacer.clock.sleep(LAG_SECONDS)  # it may be an old answer, about the refresh of the hop before
+        return _last_refresh(aws, self.cluster)
 
 
 class InsightGate(_Gate):
@@ -91,13 +102,13 @@ class InsightGate(_Gate):
         return Plan(steps=[] if have else [step])
 
     def check(self, gateway: Aws, reply: Json) -> None:
-        problem = reply.get("problem") or self._await_refresh(gateway)
+        problem = reply.get("problem") or self._await_refresh(gateway, reply.get("supersedes"))
         if problem:
             self._journal.warn([f"The insights could not be refreshed, so they may be a day old. {problem}"])
         insights = read_insights(self._situation.site, self._situation.request, [self._minor])
         findings = [judge_insight(insight, self._situation.request, excuse=self._excuse(insight) if problem else None) for insight in insights]
         if blockers := [finding.text for finding in findings if finding.blocks]:
-            raise Refusal(blockers)
+            raise Setback(as_one_message(list(dict.fromkeys(blockers))), patience=LAG_SECONDS)  # the list can lag behind the refresh
         self._journal.warn(finding.text for finding in findings)
         self.overrules_eks |= any(insight_status(insight) == "ERROR" and self._situation.request.waives(insight) for insight in insights)
         self._has_passed = True
@@ -107,9 +118,10 @@ class InsightGate(_Gate):
             return "It is taken to be out of date, as the route has checked those versions itself."
         return None
 
-    def _await_refresh(self, aws: Aws) -> str | None:
+    def _await_refresh(self, aws: Aws, superseded: object) -> str | None:
         self._deadline = self._deadline or aws.pacer.clock.now() + REFRESH_SECONDS
-        status = _refresh_status(aws, self._situation.site.name)
+        refresh = _last_refresh(aws, self._situation.site.name)
+        status = "IN_PROGRESS" if superseded and refresh.get("startedAt") == superseded else refresh["status"]
         if status == "IN_PROGRESS" and aws.pacer.clock.now() < self._deadline:
             raise Pending("the refresh is IN_PROGRESS")
         return None if status == "COMPLETED" else f"The refresh is {status}."

@@ -10,7 +10,7 @@ from itertools import pairwise
 from .._aws.session import Aws
 from .._aws.updates import EksCall
 from .._engine.compare import dig
-from .._engine.errors import Failure, Outdated, Setback
+from .._engine.errors import Conflict, Failure, Setback
 from .._engine.steps import Json, Plan, Step
 from .._input.versions import minor_number, minors_after, release_order
 from .._resources.addon import update_step
@@ -119,7 +119,7 @@ class _Jump(EksCall):
             return super().send(gateway, token)
         except Failure as failure:
             if failure.code in ("InvalidParameterException", "InvalidRequestException") and not isinstance(failure, Setback):
-                raise Outdated(str(failure), code=failure.code) from failure
+                raise Conflict(str(failure), code=failure.code) from failure
             raise
 
 

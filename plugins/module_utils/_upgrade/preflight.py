@@ -152,9 +152,7 @@ def _insights(situation: Situation, target: str) -> Iterator[Finding]:
     for insight in read_insights(situation.site, situation.request, _new_minors(situation)):
         # A resumed run finishes the present hop in any case, and its gate looks afresh.
         is_left_to_gate = (
-            situation.is_resumed
-            or (is_about(insight, ABOUT_ADDONS) and bool(hops[0].lift or insight.get("kubernetesVersion") != hops[0].end))
-            or (is_about(insight, ABOUT_SKEW) and any(hop.level or hop.lift for hop in hops))
+            situation.is_resumed or is_about(insight, ABOUT_ADDONS) or (is_about(insight, ABOUT_SKEW) and any(hop.level or hop.lift for hop in hops))
         )
         excuse = "It is checked again just before the control plane moves, and stops the run if it stands." if is_left_to_gate else None
         yield judge_insight(insight, situation.request, excuse=excuse)
