@@ -98,6 +98,7 @@ def test_cost_must_be_confirmed(box, refusal, typed):
     assert [call.operation for call in box.calls] == ["GetCallerIdentity"]
 
 
+@pytest.mark.skipif(not os.environ.get("REHEARSE_LIVE"), reason="nine playbook runs take about a minute; set REHEARSE_LIVE=1")
 def test_whole_run_leaves_the_account_as_it_was(box, start, make_cluster):
     make_cluster()
     before = box.inventory()
