@@ -21,8 +21,8 @@ awx: setup ## Fetch the awx.awx collection that the tests check the AWX example 
 test: kubernetes awx ## Run the tests (ARGS=... goes to pytest)
 	$(BIN)/python -m pytest -n 2 $(ARGS)
 
-faults: setup ## Run the fault tests at every point of every schedule (slow)
-	FAULT_DEPTH=full $(BIN)/python -m pytest -n 2 tests/faults $(ARGS)
+faults: setup ## Run the fault tests at every point of every schedule, and rehearse test-live (slow)
+	FAULT_DEPTH=full REHEARSE_LIVE=1 $(BIN)/python -m pytest -n 2 tests/faults tests/integration/test_live_runner.py $(ARGS)
 
 test-live: setup ## Run a cluster's life on real EKS, which costs money (ACCOUNT=... REGION=...)
 	@EKS_LIVE_ACCOUNT="$$ACCOUNT" EKS_LIVE_REGION="$$REGION" $(BIN)/python -m tests.live $(ARGS)

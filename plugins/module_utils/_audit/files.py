@@ -27,16 +27,21 @@ def read_folder(given: Any) -> Path:
 
 
 def write_reports(folder: Path, report: Json) -> None:
-    """A reader sees the old file or the new one, never a part."""
+    """A reader sees the old file or the new one, never a part. On a full disk both stay as they were."""
     contents = {JSON_NAME: json.dumps(report, indent=2) + "\n", HTML_NAME: render(report)}
+    drafts = {name: folder / f".{name}.{uuid.uuid4().hex}" for name in contents}
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        for name, content in contents.items():
-            draft = folder / f".{name}.{uuid.uuid4().hex}"
-            try:
-                draft.write_text(content, encoding="utf-8", errors="replace")
+        try:
+            for name, draft in drafts.items():
+                with draft.open("w", encoding="utf-8", errors="replace") as file:
+                    file.write(contents[name])
+                    file.flush()
+                    os.fsync(file.fileno())
+            for name, draft in drafts.items():
                 draft.replace(folder / name)
-            finally:
+        finally:
+            for draft in drafts.values():
                 draft.unlink(missing_ok=True)
     except OSError as error:
         raise Failure(f"Cannot write the reports to {folder}: {error.strerror}. Mend that, or set eks_report_dir to another folder.") from None
