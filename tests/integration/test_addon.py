@@ -66,8 +66,9 @@ def test_failed_creation_is_repaired_with_its_configuration(run, box, make_clust
     box.fail_next("create_addon", code="AdmissionRequestDenied")
     run.fails("eks_addon", configuration_values={"replicaCount": 3}, **DNS)
     if create_is_refused:
-        box.faults.add(Fault(operation="CreateAddon", error="ResourceInUseException", message="Addon already exists."))
-    result = run("eks_addon", **DNS)
+        box.faults.add(Fault(operation="CreateAddon", error="ResourceInUseException", message="Addon already exists.", times=2))
+        assert "could lose configuration_values" in run.fails("eks_addon", **DNS)["msg"]
+    result = run("eks_addon", **DNS, **({"configuration_values": {"replicaCount": 3}} if create_is_refused else {}))
     assert (result["changed"], result["status"], result["configuration_values"]) == (True, "ACTIVE", '{"replicaCount": 3}')
     assert [step["action"] for step in result["steps"]] == ["repair"]
     assert all(request["preserve"] for request in sent(box, "DeleteAddon"))

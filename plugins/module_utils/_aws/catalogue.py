@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .._engine.steps import Json
 from .._input.versions import minor_number, release_order
@@ -40,6 +40,7 @@ class Offer:
 
     versions: tuple[str, ...] = ()
     default: str | None = None
+    namespace: str = "kube-system"
 
     @property
     def latest(self) -> str | None:
@@ -49,7 +50,8 @@ class Offer:
 def addon_offer(aws: Aws, name: str, minor: str) -> Offer:
     def read() -> Offer:
         addons = aws.collect("eks", "DescribeAddonVersions", "addons", addonName=name, kubernetesVersion=minor)
-        return offer_from([entry for addon in addons for entry in addon.get("addonVersions", ())], minor)
+        offer = offer_from([entry for addon in addons for entry in addon.get("addonVersions", ())], minor)
+        return replace(offer, namespace=next((addon["defaultNamespace"] for addon in addons if addon.get("defaultNamespace")), offer.namespace))
 
     return aws.remember(("addon offer", name, minor), read)
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from .._aws.arns import last_part
 from .._aws.catalogue import Offer, addon_configuration, addon_offer
 from .._aws.tags import CREATED_BY_US, is_reserved, plan_eks_tags
@@ -176,6 +178,12 @@ class Addon(Named):
         step = self._creation(
             seen, want, summary=f"repair {self.title}, which is CREATE_FAILED, deleting it with preserve first if EKS insists", fallback=fallback
         )
+        # Between the deletion and the creation only this process would know these, so a killed run would lose them.
+        is_default = carried["namespace"] == seen.facts.get("offer", Offer()).namespace
+        known = {**carried, "tags": tags, "version": None, "namespace": None if is_default else carried["namespace"]}
+        if unstated := [option for option, value in known.items() if value and option not in seen.want]:
+            way_out = f"It must be removed and created again, which could lose {', '.join(unstated)}. State that in the task, and rerun."
+            step = replace(step, fallback=(), way_out=way_out)
         return Plan(steps=[step], warnings=[f"The {self.title} was CREATE_FAILED.{health_note(live)}"])
 
     def _plan_recovery(self, seen: Seen, live: Json) -> Plan:
