@@ -6,6 +6,7 @@ import pytest
 
 from sandbox import Fault
 from tests.faults.depth import FULL, sample
+from tests.faults.marks import one_scenario
 from tests.support.caller_policy import IAM_PREFIXES
 
 CODES = {"ec2": "UnauthorizedOperation", "eks": "AccessDeniedException", "logs": "AccessDeniedException", "ssm": "AccessDeniedException"}
@@ -37,12 +38,14 @@ def deny(trial, service, operation, **when):
 
 
 @pytest.mark.parametrize("share", range(SHARES))
+@one_scenario("lacks")
 def test_an_action_that_the_caller_lacks_is_named(trial, share):
     for (service, operation), _count in sample(occurrences(trial)[share::SHARES], 1, "lacks", trial.scenario.name):
         deny(trial, service, operation, times=None)
 
 
 @pytest.mark.parametrize("share", range(SHARES))
+@one_scenario("denied once")
 def test_one_denied_call_is_never_taken_for_absence(trial, share):
     calls = [(*action, earlier) for action, count in occurrences(trial) for earlier in range(count) if count > 1]
     for service, operation, earlier in sample(calls[share::SHARES], 1, "denied once", trial.scenario.name):

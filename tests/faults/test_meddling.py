@@ -7,6 +7,7 @@ from botocore import xform_name
 
 from sandbox import Fault
 from tests.faults.depth import FULL, sample
+from tests.faults.marks import one_scenario
 from tests.faults.scenarios import DESTROY, UPGRADE
 from tests.faults.state import snapshot
 
@@ -124,6 +125,7 @@ def judge(trial, write, result):
 
 @pytest.mark.parametrize("share", range(SHARES))
 @pytest.mark.parametrize("acts", [(delete, and_settle(delete), and_settle(delete_cluster)), (update, and_settle(update))], ids=["deletion", "update"])
+@one_scenario("meddling")
 def test_meddling_never_gives_a_wrong_ok(trial, acts, share):
     writes = [write for write in awaited_writes(trial) if acts[0] is delete or write[1] in UPDATES or write[1][0] in ("Cluster", "Nodegroup")]
     for write, act in sample([(write, act) for write in writes for act in acts][share::SHARES], 1, "meddling", trial.scenario.name):

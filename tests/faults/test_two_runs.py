@@ -8,10 +8,13 @@ from botocore.exceptions import ClientError
 
 from sandbox import Fault
 from tests.faults.depth import FULL, seeded
+from tests.faults.marks import one_scenario
+from tests.faults.scenarios import DESTROY, EDIT, SCENARIOS
 from tests.faults.together import run_twice
 
 
 @pytest.mark.parametrize("schedule", range(12 if FULL else 1))
+@one_scenario("two runs")
 def test_two_runs_at_once_both_end_well(trial, schedule):
     box, scenario = trial.start().box, trial.scenario
     head_start = seeded("head start", scenario.name, schedule).randrange(len(trial.undisturbed.calls)) if schedule % 2 else 0
@@ -21,6 +24,7 @@ def test_two_runs_at_once_both_end_well(trial, schedule):
     trial.verify()
 
 
+@pytest.mark.parametrize("trial", SCENARIOS if FULL else (EDIT, DESTROY), indirect=True, ids=lambda scenario: scenario.name)
 def test_a_run_that_loses_every_race_ends_well(trial):
     """The worst timing: the other run's copy of each write arrives just before ours."""
     box = trial.start().box
