@@ -58,6 +58,7 @@ def test_an_association_waits_for_its_role_to_be_seen_but_not_for_ever(run, box,
     result = run.fails("eks_pod_identity_association", service_account="b", **options)
     assert not result["changed"]
     assert unseen["message"] in result["msg"]
+    assert options["role_arn"] in result["msg"]
 
 
 def test_two_roles_for_one_cluster_each_keep_their_user(run, box, make_cluster, tmp_path):

@@ -135,7 +135,7 @@ class PodIdentityAssociation(Child):
         want = {option: value for option, value in seen.want.items() if value and value != {"enabled": False}}
         step = Step(
             action="create",
-            summary=f"create {self.title}",
+            summary=f"create {self.title} with role {want['role_arn']}",
             write=eks("CreatePodIdentityAssociation", clusterName=self.cluster, **self.key, **with_tags(request_for(FIELDS, want), want)),
             changes=creation_changes(FIELDS, want),
         )
@@ -146,9 +146,11 @@ class PodIdentityAssociation(Child):
         if fields := differing(FIELDS, seen.want, live):
             outcome = _outcome(seen.want, live)
             plan.refusals += unasked_switch(WORKLOAD, seen.want, is_on=bool(dig(live, "workloadIdentityConfig.enabled"))) + self._review(outcome, seen.cluster)
+            # EKS's complaint about a role does not name it.
+            named = (f"role_arn (to {outcome['role_arn']})" if field.option == "role_arn" else field.option for field in fields)
             step = Step(
                 action="update",
-                summary=f"change {', '.join(field.option for field in fields)} of {self.title}",
+                summary=f"change {', '.join(named)} of {self.title}",
                 write=eks("UpdatePodIdentityAssociation", **self._address(live), **request_for(_to_send(fields, outcome), outcome)),
                 changes=changes_for(fields, seen.want, live),
             )
