@@ -20,7 +20,8 @@ def playbook(workspace: Workspace, spec: Spec) -> Command:
 
 def _tasks(spec: Spec) -> list[Spec]:
     cluster = {key: spec[key] for key in ("name", "region", "version", "role_arn", "subnets", "security_groups")}
-    inside = {"cluster_name": spec["name"], "region": spec["region"], "subnets": spec["subnets"]}
+    # Without a tag it sends an empty map, which the EKS model, and so the sandbox, forbids.
+    inside = {"cluster_name": spec["name"], "region": spec["region"], "subnets": spec["subnets"], "tags": {"purpose": "benchmark"}}
     modules = [("community.aws.eks_nodegroup", {**inside, **group}) for group in spec["nodegroups"]]
     modules += [("community.aws.eks_fargate_profile", {**inside, **profile}) for profile in spec["fargate_profiles"]]
     return [

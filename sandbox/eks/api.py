@@ -31,8 +31,6 @@ for _module in HANDLER_MODULES:
 def call(scope: Scope, operation: str, params: Json) -> Json:
     if operation not in operations:
         raise AwsError("NotImplemented", f"The sandbox does not simulate {operation}.")
-    if operation in tags.EMPTY_IS_NONE and params.get("tags") == {}:
-        params = {key: value for key, value in params.items() if key != "tags"}
     problems = [*violations(service_model("eks").operation_model(operation).input_shape, params)] or [*tags.violations(params.get("tags", {}))]
     if problems:
         raise AwsError("BadRequestException" if operation in tags.OPERATIONS else "InvalidParameterException", "; ".join(problems))

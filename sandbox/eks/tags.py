@@ -7,8 +7,6 @@ from sandbox.errors import AwsError, Json
 from sandbox.world import Scope
 
 OPERATIONS = ("TagResource", "UntagResource", "ListTagsForResource")
-# The model forbids empty tags, but community.aws sends them in these calls, and its tests on real EKS pass.
-EMPTY_IS_NONE = ("CreateNodegroup", "CreateFargateProfile")
 LIMIT = 50
 
 

@@ -26,15 +26,6 @@ def test_refused_node_groups(account, extra, expected):
     assert expected in account.refusal("create_nodegroup", **account.group_request(**extra))
 
 
-def test_compute_is_created_with_empty_tags(account):
-    account.make_cluster()
-    group = account.make_group(tags={})
-    request = {"clusterName": "c", "fargateProfileName": "p", "podExecutionRoleArn": account.base.fargate_role, "selectors": [{"namespace": "a"}]}
-    profile = account.do("create_fargate_profile", **request, tags={})["fargateProfile"]
-    assert group["tags"] == profile["tags"] == {}
-    assert "greater than or equal to 1" in account.refusal("tag_resource", resourceArn=group["nodegroupArn"], tags={})
-
-
 def test_node_group_deltas(account):
     account.make_cluster()
     account.make_group(labels={"a": "1", "b": "1"}, taints=[{"key": "t", "value": "1", "effect": "NO_SCHEDULE"}])
