@@ -9,7 +9,8 @@ from tests.faults.state import under_way
 from tests.faults.trial import Trial
 
 # An upgrade checks the insights again whenever it resumes.
-REPEATED_ON_RESUMING = {"StartInsightsRefresh"}
+# EKS shows a cluster as ACTIVE for a while after DeleteCluster, so no rerun can know of the first.
+REPEATED_ON_RESUMING = {"StartInsightsRefresh", "DeleteCluster"}
 RERUNS = ("at once", "when settled")
 
 
