@@ -3,7 +3,7 @@ namespace: converge
 name: eks
 version: 0.1.0
 readme: README.md
-description: Provision, change and destroy Amazon EKS clusters, with an exact preview and no state file.
+description: Provision, change, upgrade, audit and destroy Amazon EKS clusters, with a preview and no state file.
 authors:
   - The converge.eks contributors
 license:
