@@ -451,6 +451,7 @@ from ..module_utils._lifecycle.removal import removal_nodes
 from ..module_utils._module import Task, run_module
 from ..module_utils._resources.cluster import Cluster
 from ..module_utils._resources.cluster_fields import OPTIONS
+from ..module_utils._resources.cluster_rules import check_cluster_name
 from ..module_utils._resources.site import Site
 
 
@@ -459,6 +460,7 @@ def converge_cluster(task: Task) -> Json:
     if task.options["state"] == "absent":
         converge(task.run, removal_nodes(site, cascade=task.options["cascade"], lift_protection=task.options.get("deletion_protection") is False))
         return {}
+    check_cluster_name(site.name)
     cluster = Cluster(site, task.options)
     return cluster.result(converge_one(task.run, cluster))
 

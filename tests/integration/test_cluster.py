@@ -27,6 +27,13 @@ def test_wrong_role_fails_with_what_eks_said(run, box, given):
     assert result["changed"] is False
 
 
+@pytest.mark.parametrize("check", [False, True])
+def test_invalid_name_is_refused_up_front(run, given, check):
+    result = run.fails("eks_cluster", name="my shop", role_arn=given.cluster_role, subnets=given.subnets, check=check)
+    assert "The cluster name 'my shop' must be at most 100" in result["msg"]
+    assert result["changed"] is False
+
+
 def test_all_refusals_come_in_one_message(run, box, given, make_cluster):
     make_cluster()
     options = {**SHOP, "version": "1.32", "role_arn": given.node_role, "authentication_mode": "CONFIG_MAP", "logging": ["api"], "tags": {"a": "b"}}

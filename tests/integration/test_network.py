@@ -2,6 +2,7 @@ import json
 
 import pytest
 from ansible_collections.converge.eks.plugins.module_utils._aws.ownership import Ownership
+from ansible_collections.converge.eks.plugins.module_utils._resources import network as network_resource
 
 from sandbox import Fault
 from tests.support.contract import converges, is_unchanged, refuses, sent
@@ -26,6 +27,14 @@ def test_defaults_and_back_to_empty(run, box):
         assert [{"Key": tag, "Value": "1"} in subnet["Tags"] for subnet in subnets] == [True] * 3
     converges(run, box, "eks_network", ABSENT)
     assert box.inventory() == before
+
+
+def test_template_of_a_busy_stack_is_read_within_limits(run, monkeypatch):
+    run("eks_network", **SMALL)
+    monkeypatch.setattr(network_resource, "is_busy", lambda status: True)
+    assert run("eks_network", **SMALL)["changed"] is False
+    monkeypatch.setattr(network_resource, "read_template", lambda aws, stack: "[" * 5000 + "]" * 5000)
+    assert f"The template of stack {STACK} is nested deeper" in run.fails("eks_network", **SMALL)["msg"]
 
 
 def test_only_zones_that_eks_supports(run, box):

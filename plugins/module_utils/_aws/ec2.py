@@ -8,6 +8,9 @@ from .._engine.errors import Failure
 from .._engine.steps import Json
 from .session import Aws
 
+# By id, as a zone's name differs between accounts.
+ZONES_WITHOUT_EKS = frozenset({"use1-az3", "usw1-az2", "cac1-az3"})
+
 
 def filters(**values: list[str]) -> list[Json]:
     return [{"Name": name.replace("_", "-"), "Values": wanted} for name, wanted in values.items()]

@@ -11,10 +11,10 @@ from .._engine.errors import Failure, Pending, Transient, Unanswered, Unready
 from .._engine.steps import Json, Step
 from .calls import Call
 from .session import Aws
+from .updates import JOIN_MINUTES
 
 SERVICE = "cloudformation"
 LARGEST_TEMPLATE_BODY = 51_200  # bytes
-JOIN_MINUTES = 240
 
 _GOALS = {"CreateStack": "CREATE_COMPLETE", "UpdateStack": "UPDATE_COMPLETE", "DeleteStack": "DELETE_COMPLETE"}
 _NEVER_CREATED = "Its creation failed, so delete it and create it anew"

@@ -16,7 +16,8 @@ OUR_PREFIX = "converge.eks/"
 # Stored format: users' resources carry these.
 CREATED_BY_US: Tags = {f"{OUR_PREFIX}managed": "true"}
 
-_SPARED_PREFIXES = ("aws:", OUR_PREFIX, "alpha.eksctl.io/", "eksctl.io/", "eksctl.cluster.k8s.io/")
+EKSCTL_PREFIXES = ("alpha.eksctl.io/", "eksctl.io/", "eksctl.cluster.k8s.io/")
+_SPARED_PREFIXES = ("aws:", OUR_PREFIX, *EKSCTL_PREFIXES)
 MOST_TAGS = 50
 
 

@@ -7,13 +7,12 @@ from typing import Any
 
 from .._aws.arns import Arn, last_part
 from .._aws.catalogue import cluster_versions
-from .._aws.tags import is_spared
+from .._aws.tags import EKSCTL_PREFIXES, is_spared
 from .._engine.compare import UNREADABLE, Field, dig, overlay, put
 from .._engine.steps import Json
 from .._resources import access_entry, addon, capability_fields, cluster_fields, fargate_profile, identity_provider, nodegroup_fields, pod_identity
 from .._resources.access_policies import live_grants
 from .._resources.cluster_rules import NEW_CLUSTER
-from .._resources.label_owner import EKSCTL_PREFIXES
 from .._resources.nodegroup_roll import is_custom
 from .._resources.site import Site
 from .._upgrade.marker import read_marker

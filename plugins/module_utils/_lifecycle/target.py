@@ -14,6 +14,7 @@ from .._engine.steps import Json
 from .._input.documents import parse
 from .._input.options import WAITING, Options, is_blank, is_option, raw, text, tidy, unknown_key
 from .._kube.options import KUBERNETES, conceal
+from .._resources.cluster_rules import check_cluster_name
 from .._resources.site import Site
 from .spec import SPEC
 
@@ -78,8 +79,7 @@ def target_site(aws: Aws, options: Json, *, check_keys: bool = True) -> Site:
     if "cluster_name" not in options:
         raise Refusal(["No cluster is named. Give eks_cluster_name, or an eks_spec with a name."])
     # EKS would say so only once the network and the roles are made, and to destroy it would be a cluster that is gone.
-    if not re.fullmatch(r"[0-9A-Za-z][-\w]{0,99}", name := options["cluster_name"], re.ASCII):
-        raise Refusal([f"The cluster name {name!r} must be at most 100 ASCII letters, digits, hyphens and underscores, beginning with a letter or digit."])
+    check_cluster_name(name := options["cluster_name"])
     # A misspelt region or profile would send the task to whatever the environment names.
     if unknown := [unknown_key(str(key), SPEC) for key in options.get("spec", ()) if not is_option(key, SPEC)] if check_keys else []:
         raise Refusal(unknown)

@@ -13,7 +13,7 @@ from .._engine.steps import Change, Json, Plan, Step
 from .capability_fields import ENDPOINT_PREFIX, ENDPOINTS, FIELDS, IDC_INSTANCE, MAPPINGS, SECTIONS, Grant, as_mappings, grants
 from .child import Named, Seen, creation_changes, with_tags
 from .kinds import CAPABILITY
-from .rivals import claim_only_place, is_created, place_taken
+from .rivals import claim_only_place, is_created, plan_for_rivals
 from .site import Site
 
 MINUTES = 40
@@ -52,10 +52,9 @@ class Capability(Named):
             minutes=MINUTES,
         )
         needed = ("type", "role_arn", *([IDC_INSTANCE.option] if want.get("type") == "ARGOCD" else []))
-        leaving = [self.kind.settling(self.cluster, name, status) for name, status in rivals.items() if status == "DELETING"]
-        taken = [place_taken(self.site, f"{want['type']} capability", name, self.name) for name, status in rivals.items() if status != "DELETING"]
+        room = plan_for_rivals(self.site, self.kind, f"{want.get('type')} capability", self.name, rivals)
         problems = [*self.needed_to_create(want, *needed), *self._creation_problems(seen), *self._configuration_problems(want.get("type"))]
-        return Plan(steps=[*leaving, step], refusals=[*taken, *problems])
+        return Plan(steps=[*room.steps, step], refusals=[*room.refusals, *problems])
 
     def _creation_problems(self, seen: Seen) -> Iterator[str]:
         if not re.fullmatch(r"[-\w]{1,100}", self.name, re.ASCII):

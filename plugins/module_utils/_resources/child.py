@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 from .._aws.tags import read_tags, too_many
-from .._aws.updates import StatusSettles, health_note
+from .._aws.updates import Disappears, StatusSettles, health_note
 from .._engine.compare import Field, changes_for, dig, fixed_refusals, given, put
 from .._engine.steps import Change, Json, Plan, Step
 from .._input.values import snake_case
@@ -15,6 +15,7 @@ from .kinds import Kind
 from .site import STARTING, Site, describe_cluster
 
 UNUSABLE = ("FAILED", "DELETING")
+CLUSTER_DELETION_MINUTES = 75
 
 
 @dataclass(kw_only=True)
@@ -33,6 +34,10 @@ class Seen:
 def cluster_starting(name: str) -> Step:
     wait = StatusSettles(describe_cluster(name), "cluster", pending=STARTING)
     return Step(action="wait", summary=f"wait until cluster {name} is created", wait=wait, minutes=40)
+
+
+def cluster_leaving(name: str, summary: str) -> Step:
+    return Step(action="wait", summary=summary, wait=Disappears(describe_cluster(name), "cluster"), minutes=CLUSTER_DELETION_MINUTES)
 
 
 def absent_cluster(name: str) -> str:

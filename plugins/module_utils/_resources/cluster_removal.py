@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from .._aws.updates import Disappears, Updates, eks
+from dataclasses import replace
+
+from .._aws.updates import Updates, eks
 from .._engine.compare import shown
-from .._engine.steps import Change, Json, Plan, Step
-from .child import Seen
+from .._engine.steps import Change, Json, Plan
+from .child import Seen, cluster_leaving
 from .cluster import settling_steps
 from .cluster_updates import update_steps
 from .fargate_profile import taking_turns
 from .kinds import CAPABILITY, FARGATE_PROFILE, NODEGROUP, Kind
-from .site import Site, describe_cluster
+from .site import Site
 
 BLOCKING_KINDS = (CAPABILITY, NODEGROUP, FARGATE_PROFILE)
 
@@ -75,11 +77,10 @@ class ClusterRemoval:
 
     def plan(self, have: Seen) -> Plan:
         name = self.site.name
-        gone = Disappears(describe_cluster(name), "cluster")
         if have.live is None:
             return Plan()
         if have.live["status"] == "DELETING":
-            return Plan(steps=[Step(action="wait", summary=f"wait until cluster {name} is deleted", wait=gone, minutes=40)])
+            return Plan(steps=[cluster_leaving(name, f"wait until cluster {name} is deleted")])
         plan = Plan()
         for kind in BLOCKING_KINDS:
             statuses = have.facts.get(kind.label, {})
@@ -90,5 +91,5 @@ class ClusterRemoval:
             elif staying:
                 plan.refusals.append(f"Cluster {name} still has the {kind.title} {shown(staying)}. Delete that first, or set cascade to delete it along.")
         write, changes = eks("DeleteCluster", name=name), (Change("state", "present", "absent"),)
-        plan.steps.append(Step(action="delete", summary=f"delete cluster {name}", write=write, wait=gone, queue=Updates(name), changes=changes, minutes=75))
+        plan.steps.append(replace(cluster_leaving(name, f"delete cluster {name}"), action="delete", write=write, queue=Updates(name), changes=changes))
         return plan

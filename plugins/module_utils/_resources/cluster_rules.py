@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
+from .._aws.ec2 import ZONES_WITHOUT_EKS
 from .._engine.compare import dig, shown
+from .._engine.errors import Refusal
 from .._engine.steps import Json, Plan
 from .cluster_fields import AUTHENTICATION_MODES, live_value, networks, outcome
 from .fields import unasked_switch
@@ -14,7 +17,11 @@ NEW_CLUSTER: Json = {
     "resourcesVpcConfig": {"endpointPublicAccess": True, "endpointPrivateAccess": False, "publicAccessCidrs": ["0.0.0.0/0"]},
     "accessConfig": {"authenticationMode": "API_AND_CONFIG_MAP"},
 }
-ZONES_WITHOUT_EKS = frozenset({"use1-az3", "usw1-az2", "cac1-az3"})
+
+
+def check_cluster_name(name: str) -> None:
+    if not re.fullmatch(r"[0-9A-Za-z][-\w]{0,99}", name, re.ASCII):
+        raise Refusal([f"The cluster name {name!r} must be at most 100 ASCII letters, digits, hyphens and underscores, beginning with a letter or digit."])
 
 
 def review(want: Json, live: Json | None, facts: Json) -> Plan:

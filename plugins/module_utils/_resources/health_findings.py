@@ -35,7 +35,7 @@ class Findings:
             return None
 
 
-def few(problems: list[str]) -> str:
+def few(problems: list[str], *, between: str = "; ", before_rest: str = "; ") -> str:
     """For a message, which thousands of nodes must not flood."""
     rest = len(problems) - MOST_NAMED
-    return "; ".join(problems[:MOST_NAMED]) + (f"; and {rest} more" if rest > 0 else "")
+    return between.join(problems[:MOST_NAMED]) + (f"{before_rest}and {rest} more" if rest > 0 else "")

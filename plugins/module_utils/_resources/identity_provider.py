@@ -16,7 +16,7 @@ from .._input.options import STATE, TAGS, Options, mapping, text
 from .._input.values import string_map
 from .child import Named, Seen, creation_changes, with_tags
 from .kinds import Kind
-from .rivals import StatusEnds, claim_only_place, is_created, place_taken
+from .rivals import StatusEnds, claim_only_place, is_created, plan_for_rivals
 from .site import Site
 
 MINUTES = 60
@@ -103,9 +103,8 @@ class IdentityProvider(Named):
         want, rivals = {option: value for option, value in seen.want.items() if value != {}}, seen.facts["rivals"]
         request = with_tags(put({"clusterName": self.cluster, **request_for(FIELDS, want)}, "oidc.identityProviderConfigName", self.name), want)
         step = _cluster_update(self.cluster, "create", f"associate {self.title}", eks(self.create_operation, **request), creation_changes(FIELDS, want))
-        leaving = [self.kind.settling(self.cluster, name, status) for name, status in rivals.items() if status == "DELETING"]
-        taken = [place_taken(self.site, self.kind.title, name, self.name) for name, status in rivals.items() if status != "DELETING"]
-        return Plan(steps=[*leaving, step], refusals=[*taken, *self.needed_to_create(want, "issuer_url", "client_id"), *self._problems(want)])
+        room = plan_for_rivals(self.site, self.kind, self.kind.title, self.name, rivals)
+        return Plan(steps=[*room.steps, step], refusals=[*room.refusals, *self.needed_to_create(want, "issuer_url", "client_id"), *self._problems(want)])
 
     def _problems(self, want: Json) -> Iterator[str]:
         url = want.get("issuer_url")

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from .._aws.errors import Denied
 from .._aws.session import Aws
 from .._aws.stacks import eksctl_nodegroup_stack, find_stack, is_busy, read_template, stack_id_holding, stack_resources
+from .._aws.tags import EKSCTL_PREFIXES
 from .._engine.steps import Json
 from .label_template import LabelTemplate
 
-EKSCTL_PREFIXES = ("alpha.eksctl.io/", "eksctl.io/", "eksctl.cluster.k8s.io/")
 _STACK_TAGS = ("aws:cloudformation:stack-id", "aws:cloudformation:stack-name")
 _HIDDEN = "****"  # the value of a NoEcho parameter
 

@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterator
 
 LONGEST = 63
+DNS_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 WORD_RULE = f"at most {LONGEST} letters, digits, '-', '_' or '.', beginning and ending with a letter or digit"
 KEY_RULE = f"{WORD_RULE}, after an optional lower-case DNS prefix and '/'"
 
 _WORD = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
-_DNS_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 _LONGEST_PREFIX = 253
 _RESERVED_DOMAINS = ("kubernetes.io", "k8s.io", "eks.amazonaws.com")
 
@@ -23,7 +23,7 @@ def is_value(text: str) -> bool:
 def is_key(text: str) -> bool:
     """Whether Kubernetes takes this as the key of a label or a taint."""
     prefix, slash, name = text.rpartition("/")
-    return is_value(name) and (not slash or (len(prefix) <= _LONGEST_PREFIX and all(re.fullmatch(_DNS_LABEL, part) for part in prefix.split("."))))
+    return is_value(name) and (not slash or (len(prefix) <= _LONGEST_PREFIX and all(re.fullmatch(DNS_LABEL, part) for part in prefix.split("."))))
 
 
 def label_problems(key: str, value: str) -> Iterator[str]:

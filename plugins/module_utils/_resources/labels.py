@@ -8,12 +8,13 @@ from typing import Any
 
 from .._aws import stacks
 from .._aws.session import Aws
+from .._aws.tags import EKSCTL_PREFIXES
 from .._aws.updates import eks
 from .._engine.errors import Refusal
 from .._engine.steps import Change, Json, Plan, Step
 from .._input.values import string_map
 from .kinds import NODEGROUP
-from .label_owner import EKSCTL_PREFIXES, Owner, find_owner, shows_a_stack
+from .label_owner import Owner, find_owner, shows_a_stack
 from .label_rules import is_key, label_problems
 
 Labels = dict[str, str]

@@ -9,11 +9,11 @@ from .._aws.balancers import load_balancers
 from .._aws.calls import Call
 from .._aws.errors import Denied
 from .._aws.session import Aws
-from .._aws.updates import Disappears
 from .._engine.errors import Failure, Outdated, Pending, Unready
 from .._engine.steps import Change, Json, Plan, Step
 from . import network_claims as claims
-from .site import Site, describe_cluster
+from .child import cluster_leaving
+from .site import Site
 
 RELEASE_MINUTES = 20
 _REVOKE = {"IpPermissions": "RevokeSecurityGroupIngress", "IpPermissionsEgress": "RevokeSecurityGroupEgress"}
@@ -55,8 +55,7 @@ class Leftovers:
         if have.log_group:
             plan.warnings.append(f"The log group {have.log_group} is kept. Delete it yourself when you no longer need the control plane's logs.")
         if have.cluster_exists:
-            gone = Disappears(describe_cluster(name), "cluster")
-            plan.steps.append(Step(action="wait", summary="wait until the cluster is gone, then look for leftovers", wait=gone, minutes=40))
+            plan.steps.append(cluster_leaving(name, "wait until the cluster is gone, then look for leftovers"))
         elif have.releasing:
             plan.steps.append(release_step(lambda aws: find_remains(aws, name).releasing))
         plan.steps += removal_steps(have)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,6 +11,7 @@ from .._aws.tags import OUR_PREFIX, Tags, as_pairs, from_pairs, is_reserved, is_
 from .._engine.compare import in_words, shown
 from .._engine.errors import Refusal
 from .._engine.steps import Change, Json, Plan, Step
+from .._input.documents import parse_json
 from .._input.options import STATE, TAGS, Options, raw, text
 from .network_layout import Layout, read_cidr, read_zones, usable_zones, wanted_layout
 from .network_occupants import clusters_in
@@ -127,7 +127,7 @@ class Network:
         if not is_busy(stack["StackStatus"]):
             return Layout.from_outputs(stack_outputs(stack))
         try:  # outputs appear only when an operation ends
-            outputs = json.loads(read_template(self.site.aws, stack))["Outputs"]
+            outputs = parse_json(read_template(self.site.aws, stack), f"The template of stack {self.stack_name}")["Outputs"]
         except (ValueError, KeyError):
             return None
         return Layout.from_outputs({name: output["Value"] for name, output in outputs.items()})

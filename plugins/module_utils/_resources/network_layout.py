@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from ipaddress import IPv4Network
 from typing import Any
 
-from .._aws.ec2 import filters
+from .._aws.ec2 import ZONES_WITHOUT_EKS, filters
 from .._aws.session import Aws
 from .._engine.errors import Refusal
 from .._engine.steps import Json
@@ -22,7 +22,6 @@ DEFAULT_CIDR = "10.0.0.0/16"
 # AWS allows no larger VPC. In a smaller one, a public subnet would be below the /27 that a load balancer needs.
 PREFIXES = range(16, 22)
 
-_UNSUPPORTED_ZONE_IDS = ("use1-az3", "usw1-az2", "cac1-az3")
 _UNUSABLE_RANGES = ("0.0.0.0/8", "127.0.0.0/8", "169.254.0.0/16", "224.0.0.0/3")
 _SETTINGS = ("Cidr", "ZoneSlots", "Nat", "IpFamily")
 
@@ -72,7 +71,7 @@ def usable_zones(aws: Aws) -> list[str]:
 
     def read() -> list[str]:
         zones = aws.read("ec2", "DescribeAvailabilityZones", Filters=filters(zone_type=["availability-zone"]))["AvailabilityZones"]
-        return sorted(zone["ZoneName"] for zone in zones if zone["State"] == "available" and zone["ZoneId"] not in _UNSUPPORTED_ZONE_IDS)
+        return sorted(zone["ZoneName"] for zone in zones if zone["State"] == "available" and zone["ZoneId"] not in ZONES_WITHOUT_EKS)
 
     return aws.remember("usable zones", read)
 

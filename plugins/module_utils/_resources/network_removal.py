@@ -5,15 +5,15 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from .._aws.stacks import OperationEnds, delete_stack, settling, stack_resources
-from .._aws.updates import Disappears
 from .._engine.steps import Change, Json, Plan, Step
+from .child import cluster_leaving
+from .health_findings import few
 from .leftovers import Remains, find_remains, release_step, removal_steps
 from .network_occupants import Occupants, clusters_in, find_occupants
 from .network_template import VPC
-from .site import Site, describe_cluster
+from .site import Site
 
 STACK_MINUTES = 40
-_MOST_NAMED = 20
 
 
 @dataclass
@@ -62,8 +62,7 @@ def _beside_cluster(cluster: str, stack: str, found: Obstacles, *, with_cluster:
         return Plan(refusals=[f"Cluster {cluster} still runs in the network of stack {stack}. Delete it first, or use converge.eks.destroy for both."])
     plan = Plan()
     if not with_cluster:
-        gone = Disappears(describe_cluster(cluster), "cluster")
-        plan.steps.append(Step(action="wait", summary=f"wait until cluster {cluster} is deleted", wait=gone, minutes=40))
+        plan.steps.append(cluster_leaving(cluster, f"wait until cluster {cluster} is deleted"))
     if blockers := _foreign_services(cluster, found) + found.occupants.strangers:
         plan.warnings.append(f"Stack {stack} cannot be deleted after the cluster while VPC {found.vpc_id} holds {_listed(blockers)}.")
     return plan
@@ -87,4 +86,4 @@ def _foreign_services(cluster: str, found: Obstacles) -> list[str]:
 
 
 def _listed(things: list[str]) -> str:
-    return ", ".join(things[:_MOST_NAMED]) + (f" and {len(things) - _MOST_NAMED} more" if len(things) > _MOST_NAMED else "")
+    return few(things, between=", ", before_rest=" ")

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from .._aws.balancers import Balancer, load_balancers, target_groups
-from .._aws.updates import Disappears
 from .._engine.steps import Change, Plan, Step
+from .child import cluster_leaving
 from .network_claims import home_vpcs, is_controllers
-from .site import Site, describe_cluster
+from .site import Site
 
 
 @dataclass
@@ -53,8 +53,7 @@ class OrphanedBalancers:
             ]
         )
         if have.cluster_exists and self._is_last:
-            gone = Disappears(describe_cluster(self.site.name), "cluster")
-            plan.steps.append(Step(action="wait", summary="wait until the cluster is gone, then look for its load balancers", wait=gone, minutes=40))
+            plan.steps.append(cluster_leaving(self.site.name, "wait until the cluster is gone, then look for its load balancers"))
         plan.steps += [
             Step(action="delete", summary=f"delete {each.title}", write=each.deletion, changes=(Change(each.title, "present", "absent"),))
             for each in have.found

@@ -16,6 +16,7 @@ from .._input.options import STATE, TAGS, Options, flag, raw, section, text
 from .._input.values import cleared
 from .child import Child, Seen, creation_changes, with_tags
 from .fields import mirrored, read_switch, unasked_switch
+from .label_rules import DNS_LABEL
 from .site import STARTING, Site
 
 WORKLOAD = "workload_identity_config"
@@ -47,9 +48,8 @@ FIELDS = (
     *(mirrored(option, "update") for option in WORKLOAD_ARNS),
 )
 
-_LABEL = r"[a-z0-9]([a-z0-9-]*[a-z0-9])?"
 # The pattern and the greatest length that Kubernetes allows.
-_NAMES = {"namespace": (_LABEL, 63), "service_account": (rf"{_LABEL}(\.{_LABEL})*", 253)}
+_NAMES = {"namespace": (DNS_LABEL, 63), "service_account": (rf"{DNS_LABEL}(\.{DNS_LABEL})*", 253)}
 
 
 def summaries(site: Site) -> list[Json]:

@@ -8,7 +8,8 @@ from .._aws.calls import Call
 from .._aws.session import Aws
 from .._engine.compare import dig
 from .._engine.errors import Pending, Refusal
-from .._engine.steps import Json
+from .._engine.steps import Json, Plan
+from .kinds import Kind
 from .site import STARTING, Site
 
 
@@ -40,7 +41,15 @@ def claim_only_place(site: Site, what: str, name: str) -> None:
         raise Refusal([f"A cluster can have only one {what}, but both {first} and {name} are listed. Keep one."])
 
 
-def place_taken(site: Site, what: str, holder: str, name: str) -> str:
+def plan_for_rivals(site: Site, kind: Kind, what: str, name: str, rivals: dict[str, str]) -> Plan:
+    """Given each rival's status by its name, wait for those that are leaving and refuse for those that stay."""
+    return Plan(
+        steps=[kind.settling(site.name, rival, status) for rival, status in rivals.items() if status == "DELETING"],
+        refusals=[_place_taken(site, what, rival, name) for rival, status in rivals.items() if status != "DELETING"],
+    )
+
+
+def _place_taken(site: Site, what: str, holder: str, name: str) -> str:
     return (
         f"Cluster {site.name} already has the {what} {holder}, and can have only one. "
         f"Use that name, or remove {holder} with state absent in an earlier task or run, and then create {name}."
