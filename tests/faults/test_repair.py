@@ -46,3 +46,16 @@ def test_an_unanswered_write_does_not_stop_it(run, box, fault):
     assert is_repaired(result)
     assert [step["action"] for step in result["steps"]] == ["repair"]
     assert all(request["preserve"] for request in sent(box, "DeleteAddon"))
+
+
+@pytest.mark.parametrize("options", [DNS, CONFIGURED], ids=["way out", "fallback"])
+def test_it_is_left_alone_when_another_run_is_creating_it(run, box, options):
+    def get_there_first(_call):
+        eks = box.client("eks")
+        eks.delete_addon(clusterName="shop", addonName="coredns", preserve=True)
+        box.settle()
+        eks.create_addon(clusterName="shop", addonName="coredns", resolveConflicts="OVERWRITE", configurationValues='{"replicaCount": 3}')
+
+    box.faults.add(Fault("CreateAddon", action=get_there_first))
+    assert run("eks_addon", **options)["status"] == "ACTIVE"
+    assert "DeleteAddon" not in [call.operation for call in box.calls[[call.operation for call in box.calls].index("CreateAddon") :]]

@@ -173,10 +173,14 @@ class Executor:
         try:
             reply = self._send(step, report=step)
         except Conflict as conflict:
+            if not (step.way_out or step.fallback):
+                raise
+            # The conflict may be with the same work, begun by another run or by a request of ours whose reply was lost.
+            self._run.pacer.clock.sleep(LAG_SECONDS)
+            if self._is_needless(step):
+                raise
             if step.way_out:
                 raise Failure(f"Could not {step.summary}: {conflict} {step.way_out}", code=conflict.code) from conflict
-            if not step.fallback:
-                raise
             self._fall_back(step, wait=wait)
             return
         clock = self._run.pacer.clock
