@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from .._aws.arns import last_part
 from .._engine.graph import in_parallel
 from .._resources.access_entry import AccessEntry
 from .._resources.capability import Capability
@@ -21,13 +20,13 @@ def find_purged(site: Site, contents: Contents, purge: list[str]) -> None:
 
     contents.purged = [resource for resources in in_parallel(unlisted, sorted(set(purge))) for resource in resources]
     if any(isinstance(resource, AccessEntry) for resource in contents.purged):
-        spared = _capability_roles(site, contents)
-        contents.purged = [each for each in contents.purged if not (isinstance(each, AccessEntry) and last_part(each.principal).lower() in spared)]
+        spared = _capability_entries(site, contents)
+        contents.purged = [each for each in contents.purged if each.label not in spared]
 
 
-def _capability_roles(site: Site, contents: Contents) -> set[str]:
-    """Their names as they will be after the run: a capability needs its role's access entry, which may outlive it."""
+def _capability_entries(site: Site, contents: Contents) -> set[str]:
+    """Their labels as they will be after the run: a capability needs its role's access entry, which may outlive it."""
     roles = {live["capabilityName"]: live["roleArn"] for live in CAPABILITY.all(site.aws, site.name)}
     roles.update({each.name: role for each in contents.wanted if isinstance(each, Capability) for role in each.role_names()})
     leaving = {each.name for each in contents.unwanted if isinstance(each, Capability)}
-    return {last_part(role).lower() for name, role in roles.items() if name not in leaving}
+    return {AccessEntry(site, {"principal_arn": role, "state": "absent"}).label for name, role in roles.items() if name not in leaving}
