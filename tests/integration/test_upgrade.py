@@ -4,6 +4,7 @@ import signal
 import subprocess
 
 import pytest
+from ansible_collections.converge.eks.plugins.module_utils._engine.errors import LAG_SECONDS
 
 from sandbox import Fault
 from tests.support.ansible import BIN
@@ -112,6 +113,29 @@ def test_a_stale_skew_insight_blocks_if_the_nodes_cannot_be_seen(run, box, shop)
     box.add_insight("shop", "Kubelet version skew", "ERROR", "1.32")
     assert "Kubelet version skew" in run.fails("eks_upgrade", **SHOP, version="1.32")["msg"]
     assert standing(box)["cluster"] == "1.31"
+
+
+def test_an_addon_insight_that_the_route_does_not_clear_is_refused_at_once(run, box, make_cluster):
+    make_cluster(version="1.31")
+    box.add_insight("shop", "EKS add-on version compatibility", "ERROR", "1.33")
+    assert run("eks_upgrade_info", **SHOP, version="1.33")["blockers"] == []
+    box.add_insight("shop", "EKS add-on version compatibility", "ERROR", "1.32")
+    refuses(run, box, "eks_upgrade", {**SHOP, "version": "1.33"}, "add-on version compatibility")
+
+
+def test_an_addon_insight_from_before_an_addon_changed_does_not_stop_a_second_upgrade(run, box, shop):
+    run("eks_upgrade", **SHOP, version="1.32")
+    run("eks_addon", **SHOP, name="coredns", version="latest")
+    found = run("eks_upgrade_info", **SHOP, version="1.33")
+    assert (found["blockers"], "InsightError" in [warning["code"] for warning in found["warnings_found"]]) == ([], True)
+    run("eks_upgrade", **SHOP, version="1.33")
+    assert standing(box)["cluster"] == "1.33"
+
+
+def test_the_insights_are_read_only_once_the_list_has_caught_up_with_the_refresh(run, box, shop):
+    run("eks_upgrade", **SHOP, version="1.32")
+    refresh, listing = ([call for call in box.calls if call.operation == name][-1] for name in ("DescribeInsightsRefresh", "ListInsights"))
+    assert listing.time - refresh.time >= LAG_SECONDS
 
 
 def test_a_failed_addon_update_is_repeated(run, box, shop):

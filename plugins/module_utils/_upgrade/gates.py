@@ -94,6 +94,7 @@ class InsightGate(_Gate):
         super().__init__(situation, journal)
         self._minor = minor
         self._deadline: float | None = None
+        self._is_refreshed = False
         # Where EKS does hold it back, it must be told about the exception.
         self.overrules_eks = situation.request.force
 
@@ -124,4 +125,7 @@ class InsightGate(_Gate):
         status = "IN_PROGRESS" if superseded and refresh.get("startedAt") == superseded else refresh["status"]
         if status == "IN_PROGRESS" and aws.pacer.clock.now() < self._deadline:
             raise Pending("the refresh is IN_PROGRESS")
+        if status == "COMPLETED" and not self._is_refreshed:
+            self._is_refreshed = True
+            aws.pacer.clock.sleep(LAG_SECONDS)  # until then the list may be the old one, and pass
         return None if status == "COMPLETED" else f"The refresh is {status}."

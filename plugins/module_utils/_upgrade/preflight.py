@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 from .._aws.catalogue import LAST_AL2_MINOR, addon_configuration, cluster_versions, is_al2, support_status
 from .._aws.ec2 import find_subnets
@@ -152,7 +153,18 @@ def _insights(situation: Situation, target: str) -> Iterator[Finding]:
     for insight in read_insights(situation.site, situation.request, _new_minors(situation)):
         # A resumed run finishes the present hop in any case, and its gate looks afresh.
         is_left_to_gate = (
-            situation.is_resumed or is_about(insight, ABOUT_ADDONS) or (is_about(insight, ABOUT_SKEW) and any(hop.level or hop.lift for hop in hops))
+            situation.is_resumed
+            or (is_about(insight, ABOUT_ADDONS) and _addons_differ_at_gate(situation, insight))
+            or (is_about(insight, ABOUT_SKEW) and any(hop.level or hop.lift for hop in hops))
         )
         excuse = "It is checked again just before the control plane moves, and stops the run if it stands." if is_left_to_gate else None
         yield judge_insight(insight, situation.request, excuse=excuse)
+
+
+def _addons_differ_at_gate(situation: Situation, insight: Json) -> bool:
+    """Whether the gate may meet other add-on versions than those that EKS judged."""
+    is_for_later_hop = insight.get("kubernetesVersion") in _new_minors(situation)[1:]
+    before_gate = takewhile(lambda move: move.kind in (ADDON, NODEGROUP), situation.route.moves)
+    judged = insight.get("lastRefreshTime")
+    is_stale = judged is not None and any(judged < live.get("modifiedAt", judged) for live in situation.addons.values())
+    return is_for_later_hop or is_stale or any(move.kind == ADDON for move in before_gate)
