@@ -1,7 +1,10 @@
+import json
+
 import pytest
 
 from sandbox import Fault
 from tests.support.contract import converges, is_unchanged, refuses, sent
+from tests.support.roles import make_role
 
 DNS = {"cluster_name": "shop", "name": "coredns", "resolve_conflicts_on_create": "OVERWRITE"}
 
@@ -88,3 +91,33 @@ def test_removing_a_core_addon_warns_unless_preserved(run, box, make_cluster):
     assert "preserve" in run("eks_addon", check=True, state="absent", **DNS)["warnings"][0]
     assert run("eks_addon", state="absent", preserve=True, **DNS)["warnings"] == []
     assert sent(box, "DeleteAddon")[0]["preserve"] in (True, "true")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "fragment"),
+    [
+        ({"version": "latest"}, {}, "could lose version"),
+        ({"tags": {"a": "1", "b": "2"}}, {"tags": {"a": "1"}, "purge_tags": False}, "could lose tags"),
+        (*[{"pod_identity_associations": [{"service_account": "aws-node", "role_arn": "cni"}]}] * 2, "associations would stay behind"),
+    ],
+)
+def test_repair_deletes_nothing_that_a_rerun_could_not_restore(run, box, make_cluster, first, second, fragment):
+    make_cluster(nodegroups=["web"])
+    make_role(box, "cni", "pods.eks.amazonaws.com")
+    box.settings.strict, cni = True, {**DNS, "name": "vpc-cni"}
+    box.fail_next("create_addon", code="AdmissionRequestDenied")
+    run.fails("eks_addon", **cni, **first)
+    assert fragment in run.fails("eks_addon", **cni, **second)["msg"]
+    assert sent(box, "DeleteAddon") == []
+
+
+@pytest.mark.parametrize("configuration", [{}, {"env": {"WARM_IP_TARGET": "2"}}])
+def test_on_the_way_down_the_configuration_goes_with_the_first_stop(run, box, make_cluster, configuration):
+    make_cluster(version="1.31", nodegroups=["web"])
+    cni = {**DNS, "name": "vpc-cni"}
+    offer = box.client("eks").describe_addon_versions(addonName="vpc-cni", kubernetesVersion="1.31")["addons"][0]["addonVersions"]
+    run("eks_addon", **cni, version="latest", configuration_values={"env": {"WARM_IP_TARGET": "5"}})
+    run("eks_addon", **cni, version=min(each["addonVersion"] for each in offer), configuration_values=configuration)
+    first, *later = sent(box, "UpdateAddon")
+    assert json.loads(first["configurationValues"]) == configuration
+    assert {"configurationValues" in request for request in later} == {False}

@@ -12,6 +12,7 @@ from .._engine.compare import Field, as_set, changes_for, differing, dig, in_wor
 from .._engine.steps import Change, Json, Plan, Step
 from .._input.options import STATE, TAGS, Options, flag, raw, sections, text
 from .._input.values import camel_case, cleared, snake_case
+from .._input.versions import release_order
 from .addon_configuration import as_text, check_against_schema, live_configuration, meaning, read_configuration
 from .addon_versions import choose_version, stops, version_problems
 from .child import Named, Seen, creation_changes, with_tags
@@ -147,10 +148,12 @@ class Addon(Named):
     def _updates(self, seen: Seen, live: Json) -> list[Step]:
         installed = live["addonVersion"]
         *between, target = stops(self.name, installed, self._target(seen) or installed, seen.facts.get("offer", Offer()))
+        # An older version may not know the settings of a newer one, so on the way down the configuration goes first.
+        early = seen.want.get("configuration_values") if release_order(target) < release_order(installed) else None
         steps = []
         for version in between:
-            steps.append(update_step(live, {"version": version, "resolve_conflicts": seen.want.get("resolve_conflicts")}))
-            live = {**live, "addonVersion": version}
+            steps.append(update_step(live, {"version": version, "configuration_values": early, "resolve_conflicts": seen.want.get("resolve_conflicts")}))
+            live = {**live, "addonVersion": version, **({} if early is None else {"configurationValues": as_text(early)})}
         want = {**seen.want, "version": target}
         if live["status"] == "UPDATE_FAILED" or differing(FIELDS, want, live, "update"):
             steps.append(update_step(live, want))
@@ -165,24 +168,11 @@ class Addon(Named):
             **seen.want,
             "tags": seen.want["tags"] if seen.want.get("purge_tags") and "tags" in seen.want else {**tags, **seen.want.get("tags", {})},
         }
-        # Preserved associations stay behind, and an add-on cannot adopt one.
-        leftovers = [
-            Step(
-                action="delete",
-                summary="remove a pod identity association",
-                write=eks("DeletePodIdentityAssociation", clusterName=self.cluster, associationId=found["associationId"]),
-            )
-            for found in seen.facts.get("associations", ())
-        ]
-        fallback = (ADDON.deletion(self.cluster, self.name, preserve=True), *leftovers, self._creation(seen, want))
+        fallback = (ADDON.deletion(self.cluster, self.name, preserve=True), self._creation(seen, want))
         step = self._creation(
             seen, want, summary=f"repair {self.title}, which is CREATE_FAILED, deleting it with preserve first if EKS insists", fallback=fallback
         )
-        # Between the deletion and the creation only this process would know these, so a killed run would lose them.
-        is_default = carried["namespace"] == seen.facts.get("offer", Offer()).namespace
-        known = {**carried, "tags": tags, "version": None, "namespace": None if is_default else carried["namespace"]}
-        if unstated := [option for option, value in known.items() if value and option not in seen.want]:
-            way_out = f"It must be removed and created again, which could lose {', '.join(unstated)}. State that in the task, and rerun."
+        if way_out := _against_recreating(seen, carried, want["tags"]):
             step = replace(step, fallback=(), way_out=way_out)
         return Plan(steps=[step], warnings=[f"The {self.title} was CREATE_FAILED.{health_note(live)}"])
 
@@ -202,6 +192,21 @@ class Addon(Named):
         if self.name in CORE and not preserve:
             plan.warnings.append(f"Removing {self.name} stops the cluster's networking or DNS unless something else provides it. preserve leaves it running.")
         return plan
+
+
+def _against_recreating(seen: Seen, carried: Json, tags: Json) -> str:
+    """Why a run that was killed between the deletion and the creation could not be finished by the next, if so."""
+    if seen.facts.get("associations"):
+        return (
+            "It must be removed and created again, but its pod identity associations would stay behind, and an add-on cannot adopt them. "
+            "Remove it with state absent and preserve, then remove those associations, and rerun with all its settings stated."
+        )
+    offer = seen.facts.get("offer", Offer())
+    defaults = {"version": offer.default, "namespace": offer.namespace}
+    unstated = [option for option, value in carried.items() if value and value != defaults.get(option) and option not in seen.want]
+    if tags.keys() - seen.want.get("tags", {}).keys():
+        unstated.append("tags")
+    return f"It must be removed and created again, which could lose {', '.join(unstated)}. State that in the task, and rerun." if unstated else ""
 
 
 def update_step(live: Json, want: Json) -> Step:
