@@ -1,4 +1,6 @@
-from tests.support.contract import refuses, sent
+from sandbox import Fault
+from tests.support.contract import is_unchanged, refuses, sent
+from tests.support.roles import make_role
 
 SHOP = {"cluster_name": "shop"}
 
@@ -53,3 +55,29 @@ def test_nothing_is_purged_while_the_replacement_is_degraded(run, box, make_clus
     make_cluster(nodegroups=["old", "new"])
     box.set_health("shop", [{"code": "AsgInstanceLaunchFailures", "message": "No capacity"}], nodegroup="new")
     refuses(run, box, "eks_cluster_resources", {**SHOP, "nodegroups": [{"name": "new"}], "purge": ["nodegroups"]}, "No capacity")
+
+
+def test_a_purge_spares_a_capabilitys_role_but_not_its_namesakes(run, box, make_cluster):
+    make_cluster()
+    make_role(box, "argocd", "capabilities.eks.amazonaws.com")
+    role = run("eks_capability", name="kro", type="KRO", role_arn="argocd", **SHOP)["role_arn"]
+    namesakes = {box.client("iam").create_user(UserName="argocd")["User"]["Arn"], "arn:aws:iam::999988887777:role/argocd"}
+    box.settle()
+    for principal in namesakes:
+        box.client("eks").create_access_entry(clusterName="shop", principalArn=principal)
+    run("eks_cluster_resources", access_entries=[], purge=["access_entries"], **SHOP)
+    left = box.client("eks").list_access_entries(clusterName="shop")["accessEntries"]
+    assert [principal for principal in left if principal.endswith("/argocd")] == [role]
+
+
+def test_a_cluster_that_is_lost_during_the_run_is_a_failure(run, box, make_cluster):
+    def delete_cluster(_call):
+        box.settle()
+        box.client("eks").delete_cluster(name="shop")
+
+    make_cluster(nodegroups=["old"])
+    options = {**SHOP, "nodegroups": [{"name": "old", "state": "absent"}]}
+    box.faults.add(Fault("DeleteNodegroup", after=True, action=delete_cluster))
+    assert "was lost during the run" in run.fails("eks_cluster_resources", **options)["msg"]
+    box.settle()
+    is_unchanged(run, box, "eks_cluster_resources", options)
