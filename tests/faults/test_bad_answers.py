@@ -4,7 +4,7 @@ import pytest
 
 from sandbox import Fault, NotFoundAfterWrite, RateLimit, StaleReads, Throttle
 from tests.faults.depth import FULL, sample, seeded
-from tests.faults.scenarios import SCENARIOS
+from tests.faults.scenarios import PROVISION, SCENARIOS, UPGRADE
 from tests.faults.state import plain, under_way
 from tests.faults.trial import Trial
 
@@ -53,11 +53,13 @@ SCHEDULES = {
         *lag(StaleReads, 0.5)(random),
     ],
 }
+# The others must provision a cluster before they start.
+CHEAP = (PROVISION, UPGRADE)
 CASES = [
     pytest.param(scenario, schedule, round_, id=f"{scenario.name}-{schedule}-{round_}")
     for round_ in range(3 if FULL else 1)
-    for scenario in sample(SCENARIOS, 3, "bad answers")
-    for schedule in sample(SCHEDULES, 1, "bad answers", scenario.name)
+    for schedule in SCHEDULES
+    for scenario in sample(SCENARIOS if FULL else CHEAP, 1, "bad answers", schedule)
 ]
 
 

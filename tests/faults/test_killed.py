@@ -9,16 +9,16 @@ from tests.faults.state import under_way
 from tests.faults.trial import Trial
 
 # An upgrade checks the insights again whenever it resumes.
-# EKS shows a cluster as ACTIVE for a while after DeleteCluster, so no rerun can know of the first.
-REPEATED_ON_RESUMING = {"StartInsightsRefresh", "DeleteCluster"}
-RERUNS = ("at once", "when settled")
+# EKS shows a cluster as ACTIVE for a while after DeleteCluster, so a rerun at once cannot know of the first.
+REPEATED_ON_RESUMING = {"at once": {"StartInsightsRefresh", "DeleteCluster"}, "when settled": {"StartInsightsRefresh"}}
+RERUNS = tuple(REPEATED_ON_RESUMING)
 
 
-def rerun_ends_well(trial):
+def rerun_ends_well(trial, rerun):
     trial.finish()
     assert under_way(trial.box) == []
     trial.verify()
-    assert set(trial.surplus_writes()) <= REPEATED_ON_RESUMING
+    assert set(trial.surplus_writes()) <= REPEATED_ON_RESUMING[rerun]
 
 
 def points(trial, quick, *purpose):
@@ -38,7 +38,7 @@ def test_cut_off_after_each_write_in_turn(box, run, scenario, rerun, subtests):
             assert cut_off(trial.start(), count)
             if rerun == "when settled":
                 box.settle()
-            rerun_ends_well(trial)
+            rerun_ends_well(trial, rerun)
 
 
 @pytest.mark.parametrize(("scenario", "rerun"), cases(0, "many kills") or [pytest.param(UPGRADE, "at once", id="upgrade-at once")])
@@ -46,13 +46,13 @@ def test_every_run_is_cut_off_until_one_has_nothing_left_to_write(box, run, scen
     trial = Trial(box, run, scenario).start()
     for _run in range(2 * len(trial.undisturbed.writes)):
         # The second write counts when the first is one that every run repeats.
-        if not cut_off(trial, 2 if box.writes() and box.writes()[-1].operation in REPEATED_ON_RESUMING else 1):
+        if not cut_off(trial, 2 if box.writes() and box.writes()[-1].operation in REPEATED_ON_RESUMING[rerun] else 1):
             break
         if rerun == "when settled":
             box.settle()
     assert under_way(box) == []
     assert not trial.finish()["changed"]
-    rerun_ends_well(trial)
+    rerun_ends_well(trial, rerun)
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS if FULL else SCENARIOS[:1], ids=lambda scenario: scenario.name)
@@ -61,4 +61,4 @@ def test_sigkill_of_a_real_process(box, run, scenario, tmp_path, subtests):
     for count in points(trial, 1, "real"):
         with subtests.test(after_write=count):
             sigkill(trial.start(), count, tmp_path)
-            rerun_ends_well(trial)
+            rerun_ends_well(trial, "at once")
