@@ -1,7 +1,7 @@
 # Copyright (c) the converge.eks contributors
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 
-"""Shows a module's progress while it runs. meta/runtime.yml routes every module that waits here; ansible-test wants the name of one of them.
+"""Starts a module, and shows its progress while it runs. meta/runtime.yml routes every module that waits here; ansible-test wants the name of one of them.
 
 Every task pays for this file's imports, so it takes nothing from module_utils until a task has failed.
 """
@@ -22,6 +22,8 @@ from ansible.errors import AnsibleActionFail
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action.normal import ActionModule as NormalAction
 from ansible.utils.display import Display
+
+from ..plugin_utils._launcher import installed_module, launcher
 
 FILE_VARIABLE = "CONVERGE_EKS_PROGRESS_FILE"  # _module.py reads it
 LOOK_SECONDS = 0.2
@@ -61,6 +63,20 @@ class ActionModule(NormalAction):
             _relaying(file, str(variables.get("inventory_hostname"))),
         ):
             return super().run(tmp, task_vars)  # type: ignore[no-untyped-call]
+
+    def _execute_module(self, *arguments: Any, **options: Any) -> Any:
+        module = self._runs_as_the_controller_does(options.get("task_vars") or {}) and installed_module(self._task.action, self._task.collections)
+        if not module:
+            return super()._execute_module(*arguments, **options)
+        with launcher(module) as name:
+            return super()._execute_module(*arguments, **{**options, "module_name": name})
+
+    def _runs_as_the_controller_does(self, variables: dict[str, Any]) -> bool:
+        task = self._task
+        # Pipelining keeps the arguments off the disk, which the launcher cannot.
+        if self._connection.transport != "local" or task.async_val or task.delegate_to or self._connection.become or self._is_pipelining_enabled("new"):
+            return False
+        return bool(self._templar.template(variables.get("ansible_python_interpreter")) == sys.executable)
 
     def _can_show(self) -> bool:
         """The module must run on this machine, and end before the task does."""

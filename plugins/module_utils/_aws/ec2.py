@@ -18,7 +18,10 @@ def filters(**values: list[str]) -> list[Json]:
 
 def find_subnets(aws: Aws, ids: list[str]) -> dict[str, Json]:
     """Those that exist, by id. A filter is used because one unknown id fails a plain request."""
-    found = aws.collect("ec2", "DescribeSubnets", "Subnets", Filters=filters(subnet_id=ids)) if ids else []
+    key = ("subnets", frozenset(ids))
+    found = aws.remember(key, lambda: aws.collect("ec2", "DescribeSubnets", "Subnets", Filters=filters(subnet_id=ids))) if ids else []
+    if len(found) < len(set(ids)):
+        aws.forget(key)  # a subnet never moves, but one that is missing may be new
     return {subnet["SubnetId"]: subnet for subnet in found}
 
 

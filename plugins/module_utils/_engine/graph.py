@@ -15,7 +15,7 @@ from .steps import Plan, Resource, Step
 T = TypeVar("T")
 R = TypeVar("R")
 
-CONCURRENT_READS = 16
+CONCURRENT_READS = 32
 DEFAULT_CONCURRENCY = 32
 
 

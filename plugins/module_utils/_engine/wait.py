@@ -16,7 +16,7 @@ SHORTEST_PAUSE = 0.5
 LONGEST_PAUSE = 20.0
 POLL_GROWTH = 0.05  # of the time spent so far
 BACKOFF_GROWTH = 0.7
-POLLS_PER_SECOND = 5.0  # for all the waits of a task together; EKS is thought to allow about ten reads
+POLLS_PER_SECOND = 8.0  # for all the waits of a task together; EKS is thought to allow about ten reads
 
 
 class Clock:

@@ -163,7 +163,8 @@ def _read_selectors(given: list[Json]) -> list[Json]:
 
 def _public_subnets(aws: Aws, subnets: dict[str, Json]) -> set[str]:
     vpc_ids = sorted({subnet["VpcId"] for subnet in subnets.values()})
-    tables = aws.collect("ec2", "DescribeRouteTables", "RouteTables", Filters=filters(vpc_id=vpc_ids)) if vpc_ids else []
+    key = ("route tables", frozenset(subnets))
+    tables = aws.remember(key, lambda: aws.collect("ec2", "DescribeRouteTables", "RouteTables", Filters=filters(vpc_id=vpc_ids))) if vpc_ids else []
     # A subnet with no table of its own uses the main one of its VPC.
     routes = {
         table["VpcId"] if link.get("Main") else link.get("SubnetId"): table.get("Routes", ())
