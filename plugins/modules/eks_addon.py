@@ -11,7 +11,8 @@ version_added: 0.1.0
 description:
   - Manages one add-on of a cluster. What is omitted stays as it is, so the role, the configuration and the pod identities survive a change of version.
   - An add-on that is C(CREATE_FAILED) or C(UPDATE_FAILED) is repaired. If EKS will not create it again in place, it is removed with its software left
-    running, and then created. That is refused while it has settings that the task omits, as an interrupted run would lose them.
+    running, and then created. That is refused while it has settings that the task omits, as an interrupted run would lose them,
+    or pod identity associations, which would stay behind.
 author:
   - converge.eks contributors (@converge)
 extends_documentation_fragment:
