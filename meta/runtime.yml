@@ -33,6 +33,8 @@ plugin_routing:
       action_plugin: converge.eks.eks_provision
     eks_addon:
       action_plugin: converge.eks.eks_provision
+    eks_audit_info:
+      action_plugin: converge.eks.eks_provision
     eks_capability:
       action_plugin: converge.eks.eks_provision
     eks_cluster:

@@ -67,7 +67,7 @@ def test_polling_starts_within_a_second_and_slows_down():
 
 def test_concurrent_waits_share_one_budget():
     pacer = Pacer(clock=FakeClock())
-    assert max(pacer._within_budget(0.5) for _wait in range(50)) == pytest.approx(10)
+    assert max(pacer._within_budget(0.5) for _wait in range(50)) == pytest.approx(50 / 8)
 
 
 def test_write_without_effect_is_sent_once_and_fails():
