@@ -5,9 +5,10 @@ import pytest
 from ansible_collections.converge.eks.plugins.module_utils._aws.session import Aws
 from ansible_collections.converge.eks.plugins.module_utils._engine.graph import converge_one
 from ansible_collections.converge.eks.plugins.module_utils._engine.run import Run
+from ansible_collections.converge.eks.plugins.module_utils._engine.steps import UNKNOWN
 from ansible_collections.converge.eks.plugins.module_utils._engine.wait import Pacer
 from ansible_collections.converge.eks.plugins.module_utils._resources import fargate_profile
-from ansible_collections.converge.eks.plugins.module_utils._resources.site import UNKNOWN, Site
+from ansible_collections.converge.eks.plugins.module_utils._resources.site import Site
 
 from tests.support.contract import converges, is_unchanged, refuses, sent
 from tests.support.modules import REGION, SandboxClock

@@ -7,14 +7,14 @@ from .._aws.tags import plan_eks_tags
 from .._aws.updates import eks
 from .._engine.compare import Field, as_set, changes_for, differing, dig, in_words, request_for
 from .._engine.errors import Refusal
-from .._engine.steps import Change, Json, Plan, Step
+from .._engine.steps import UNKNOWN, Change, Json, Plan, Step
 from .._input.options import STATE, TAGS, Options, flag, text, texts
 from . import access_rules as rules
 from .access_origin import describe_entry, entries_made_by_people, principals, takes_entries
 from .access_policies import CLUSTER_ADMIN, Grants, admin_losses, is_cluster_admin, live_grants, policy_arn, policy_steps, read_policies, unknown_policies
 from .access_rules import STANDARD
 from .child import Child, Seen, creation_changes, with_tags
-from .site import UNKNOWN, Site
+from .site import Site
 
 TYPES = [STANDARD, "EC2", "EC2_LINUX", "EC2_WINDOWS", "FARGATE_LINUX", "HYBRID_LINUX", "HYPERPOD_LINUX"]
 

@@ -11,14 +11,14 @@ from .._aws.ec2 import existing_subnets, find_subnets, group_ids, is_group_id
 from .._aws.tags import CREATED_BY_US, plan_eks_tags, too_many
 from .._aws.updates import StatusSettles, Updates, eks, health_note
 from .._engine.compare import dig, fixed_refusals, given, overlay, put, request_for
-from .._engine.steps import Json, Plan, Step
+from .._engine.steps import UNKNOWN, Json, Plan, Step
 from .._input.values import snake_case
 from . import cluster_version
 from .child import UNUSABLE, Seen, cluster_starting, creation_changes, unusable_cluster
 from .cluster_fields import BUILT_IN_POOLS, FIELDS, live_value, read_want
 from .cluster_rules import NEW_CLUSTER, review
 from .cluster_updates import order, update_steps
-from .site import STARTING, UNKNOWN, Site, describe_cluster
+from .site import STARTING, Site, describe_cluster
 
 ROLES = ("role_arn", "auto_mode.node_role_arn")
 _SEEN_BY_CHILDREN = ("version", "subnets", "authentication_mode", "auto_mode", "bootstrap_cluster_creator_admin_permissions")

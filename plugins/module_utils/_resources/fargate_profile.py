@@ -12,13 +12,13 @@ from .._aws.tags import plan_eks_tags
 from .._aws.updates import eks, health_note
 from .._engine.compare import Field, as_set, dig, request_for, shown
 from .._engine.errors import Refusal
-from .._engine.steps import Json, Plan, Step
+from .._engine.steps import UNKNOWN, Json, Plan, Step
 from .._input.options import STATE, TAGS, Options, mapping, sections, text, texts
 from .._input.values import string_map
 from .child import Named, Seen, creation_changes, with_tags
 from .kinds import FARGATE_PROFILE
 from .rivals import StatusEnds
-from .site import UNKNOWN, Site
+from .site import Site
 
 MOST_SELECTORS = 5
 BUSY = ("CREATING", "DELETING")

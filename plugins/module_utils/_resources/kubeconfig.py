@@ -14,7 +14,7 @@ from .._aws.token import sign_token, token_audience
 from .._engine.compare import dig
 from .._engine.errors import Failure, Refusal
 from .._engine.run import Run
-from .._engine.steps import Json, Plan, Step
+from .._engine.steps import UNKNOWN, Json, Plan, Step
 from .._input.options import STATE, Options, flag, text
 from .._input.values import cleared
 from .._kube.channel import MISSING_PACKAGE
@@ -27,7 +27,7 @@ from .._kube.search import Location, locate, read_config
 from .._kube.sources import from_sheets
 from .child import UNUSABLE, absent_cluster, cluster_starting, unusable_cluster
 from .kubeconfig_proof import prove
-from .site import STARTING, UNKNOWN, Site
+from .site import STARTING, Site
 
 OPTIONS: Options = {
     **STATE,

@@ -10,7 +10,7 @@ from .._aws.ec2 import existing_subnets, find_template_version
 from .._aws.tags import plan_eks_tags
 from .._aws.updates import eks, health_note
 from .._engine.compare import dig, request_for
-from .._engine.steps import Json, Plan, Step
+from .._engine.steps import UNKNOWN, Json, Plan, Step
 from .._input.versions import minor_number
 from .child import Named, Seen, creation_changes, with_tags
 from .kinds import NODEGROUP
@@ -18,7 +18,7 @@ from .labels import observe_owner, plan_labels, read_request
 from .nodegroup_config import plan_config, size_problems, sizes_to_create
 from .nodegroup_fields import FIELDS, read_want
 from .nodegroup_roll import LATEST, image_problems, is_custom, plan_roll, release_minor, target_minor
-from .site import UNKNOWN, Site
+from .site import Site
 
 REPLACE = "Create a node group with a new name, then remove this one; in a spec, rename it and list nodegroups under purge."
 

@@ -6,10 +6,10 @@ from .._aws.iam import iam
 from .._aws.tags import as_pairs, from_pairs
 from .._engine.compare import dig
 from .._engine.graph import in_parallel
-from .._engine.steps import Change, Json, Plan, Step
+from .._engine.steps import UNKNOWN, Change, Json, Plan, Step
 from .child import Seen, cluster_starting
 from .iam_trust import IRSA_AUDIENCE, oidc_provider_arn
-from .site import STARTING, UNKNOWN, Site
+from .site import STARTING, Site
 
 
 def issuer_of(site: Site) -> str:

@@ -11,7 +11,6 @@ from .._aws.ownership import Ownership
 from .._aws.session import Aws
 from .._engine.compare import Field, given, overlay
 from .._engine.errors import Failure, Refusal
-from .._engine.steps import UNKNOWN as UNKNOWN
 from .._engine.steps import Json
 
 STARTING = ("CREATING", "PENDING")
