@@ -97,7 +97,7 @@ class Pacer:
 
 
 def _pause(elapsed: float, growth: float) -> float:
-    return min(LONGEST_PAUSE, max(SHORTEST_PAUSE, elapsed * growth)) * random.uniform(0.75, 1.0)
+    return min(LONGEST_PAUSE, max(SHORTEST_PAUSE, elapsed * growth)) * random.uniform(0.5, 1.0)
 
 
 def duration(seconds: float) -> str:
