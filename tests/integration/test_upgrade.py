@@ -169,6 +169,12 @@ def test_insights_that_cannot_be_refreshed_are_a_warning(run, box, shop):
     assert any("eks:StartInsightsRefresh" in warning for warning in run("eks_upgrade", **SHOP, version="1.32")["warnings"])
 
 
+def test_a_gate_names_a_read_that_was_denied_once(run, box, shop):
+    denial = Fault("ListFargateProfiles", error="AccessDeniedException", status=403)
+    box.faults.add(Fault("UpdateClusterVersion", after=True, action=lambda _call: box.faults.add(denial)))
+    assert any("eks:ListFargateProfiles" in warning for warning in run("eks_upgrade", **SHOP, version="1.32")["warnings"])
+
+
 def test_a_group_that_appears_meanwhile_is_not_reported_as_upgraded(run, box, given, shop):
     def add_group(_call):
         box.client("eks").create_nodegroup(clusterName="shop", nodegroupName="late", subnets=given.subnets, nodeRole=given.node_role)

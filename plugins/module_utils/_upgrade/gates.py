@@ -46,6 +46,9 @@ class HealthGate(_Gate):
         report = read_health(self._situation.site, self._options, workloads=False)
         if self._situation.kubernetes_checked:  # otherwise the user has been told
             self._journal.warn(health_warnings(report))
+        self._journal.warn(
+            f"A health gate could not read {issue['resource']}: {issue['message']}" for issue in report["issues"] if issue["code"] == "Unreadable"
+        )
         tolerates = self._situation.request.tolerates
         if issues := [issue for issue in report["issues"] if issue["resource"] not in self._spared and not tolerates(issue["resource"])]:
             raise Setback(f"{describe_issues(issues)}. Mend that, or name it in allow_unhealthy.", code="Unhealthy", patience=HEALTH_SECONDS)
