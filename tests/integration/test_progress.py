@@ -72,7 +72,7 @@ def test_every_module_that_waits_is_routed():
     routing = yaml.safe_load((ROOT / "meta/runtime.yml").read_text())["plugin_routing"]
     waiting = {path.stem for path in (ROOT / "plugins/modules").glob("eks_*.py") if re.search("wait_timeout|eks.waiting", path.read_text())}
     assert waiting - routing["modules"].keys() == set()
-    assert routing["modules"].keys() == {path.stem for path in (ROOT / "plugins/action").glob("eks_*.py")}
+    assert routing["modules"].keys() == {path.stem for path in (ROOT / "plugins/action").glob("eks_*.py")} - {"eks_audit_report"}  # it has a plugin of its own
 
 
 def test_a_playbook_shows_lines_unless_it_must_not(ansible, box, make_cluster, tmp_path):
