@@ -47,6 +47,7 @@ from ansible.plugins.lookup import LookupBase
 
 from ..module_utils._engine.errors import Failure
 from ..module_utils._input.limits import check_data
+from ..module_utils._input.values import account_digits
 
 CONFIDENTIAL = ("eks_spec", "eks_aws", "eks_kubernetes")
 TARGET = ("eks_cluster_name", "eks_region", "eks_account_id")
@@ -90,7 +91,7 @@ class LookupModule(LookupBase):
         host = variables.get("inventory_hostname")
         if not (own := CLUSTER_ARN.fullmatch(arn)):
             raise AnsibleLookupError(f'eks_cluster_arn of host {host} is "{arn}". Give the ARN of an EKS cluster, or leave it out.')
-        if given and (given.replace("-", "").zfill(12) if name == "eks_account_id" else given) != own[name]:
+        if given and (account_digits(given) if name == "eks_account_id" else given) != own[name]:
             raise AnsibleLookupError(f'{name} is "{given}", but host {host} is the cluster {arn}. Leave {name} out, and choose clusters with eks_hosts.')
         return own[name]
 

@@ -19,6 +19,7 @@ from .._engine.run import Run
 from .._engine.steps import Change, Json, Plan, Step
 from .._input.documents import decode, parse
 from .._input.options import WAITING, is_blank, is_option
+from .._input.values import account_digits
 from .._kube import files
 from .._resources.site import Site
 from .document import as_yaml
@@ -94,7 +95,7 @@ class SpecFile:
         if origin and origin[1] != self._arn:
             return f"was exported from {origin[1]}"
         # YAML drops the leading zeros of a number, and the console shows dashes.
-        if not is_blank(account) and str(account).strip().replace("-", "").zfill(12) != self._account:
+        if not is_blank(account) and account_digits(str(account).strip()) != self._account:
             return f"has eks_account_id {account}"
         if not old:
             return None if origin else "holds something other than an eks_spec"

@@ -65,3 +65,8 @@ def camel_case(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {camel(key): item if key in _USER_KEYS else camel_case(item) for key, item in value.items()}
     return [camel_case(item) for item in value] if isinstance(value, list) else value
+
+
+def account_digits(account: str) -> str:
+    """A number has no leading zeros, and the console shows dashes."""
+    return account.replace("-", "").zfill(12)

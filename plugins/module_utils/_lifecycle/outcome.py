@@ -11,8 +11,9 @@ from .._aws.arns import Arn, is_arn
 from .._engine.errors import Failure
 from .._engine.run import Run
 from .._engine.steps import Json
+from .._input.values import account_digits
 from .._resources.site import Site
-from .target import account_digits, lift_settings
+from .target import lift_settings
 
 MOST_LINES = 50
 

@@ -13,6 +13,7 @@ from .._engine.errors import Failure, Refusal
 from .._engine.steps import Json
 from .._input.documents import parse
 from .._input.options import WAITING, Options, is_blank, is_option, raw, text, tidy, unknown_key
+from .._input.values import account_digits
 from .._kube.options import KUBERNETES, conceal
 from .._resources.cluster_rules import check_cluster_name
 from .._resources.site import Site
@@ -84,11 +85,6 @@ def target_site(aws: Aws, options: Json, *, check_keys: bool = True) -> Site:
     if unknown := [unknown_key(str(key), SPEC) for key in options.get("spec", ()) if not is_option(key, SPEC)] if check_keys else []:
         raise Refusal(unknown)
     return Site(aws, name)
-
-
-def account_digits(account: str) -> str:
-    """A number has no leading zeros, and the console shows dashes."""
-    return account.replace("-", "").zfill(12)
 
 
 def check_account(aws: Aws, options: Json) -> None:

@@ -12,6 +12,7 @@ from .._engine.journal import Journal
 from .._engine.steps import Json, Resource
 from .._input.versions import minor_number, release_order
 from .._resources import kinds
+from .._resources.nodegroup_roll import is_custom
 from .gates import HealthGate, InsightGate
 from .marker import UPGRADE_TAG, Marker, Marking, Unmarking
 from .moves import BUSY, AddonMove, ControlPlaneMove, Foreseen, IdleChild, IdleCluster, RollMove
@@ -123,8 +124,7 @@ class Journey:
         behind = [
             f"nodegroup/{name}"
             for name, live in groups.items()
-            if minor_number(live["version"]) < minor_number(arrival.groups.get(name, arrival.version))
-            and not (live.get("amiType") == "CUSTOM" and name in arrival.groups)
+            if minor_number(live["version"]) < minor_number(arrival.groups.get(name, arrival.version)) and not (is_custom(live) and name in arrival.groups)
         ]
         due = {name: version for name, version in arrival.addons.items() if name in addons}
         return behind + [f"addon/{name}" for name, version in due.items() if release_order(addons[name]["addonVersion"]) < release_order(version)]
