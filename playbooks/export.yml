@@ -24,6 +24,8 @@
         connection: "{{ lookup('converge.eks.eks_play', 'eks_aws') }}"
         account_id: "{{ lookup('converge.eks.eks_play', 'eks_account_id') }}"
         path: "{{ eks_spec_path if 'eks_spec_path' in __eks_given else '' }}"
+        spec_file: "{{ eks_spec_file if 'eks_spec_file' in __eks_given else '' }}"
+        exact: "{{ eks_exact if 'eks_exact' in __eks_given else '' }}"
       register: export_result
 
     - name: Show where the spec is

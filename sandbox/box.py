@@ -118,8 +118,12 @@ class Sandbox:
             self.gateway.world.keys.expire_sessions()
 
     def writes(self) -> list[Call]:
-        """The writes that took effect, even if a fault then spoilt the reply."""
-        return [call for call in self.calls if call.write and call.error is None]
+        """The writes that took effect, even if a fault then spoilt the reply. Those of the lock are apart."""
+        return [call for call in self.calls if call.write and call.error is None and not call.is_for_lock]
+
+    def lock_writes(self) -> list[Call]:
+        """The writes to a cluster's lock, including those that were refused."""
+        return [call for call in self.calls if call.write and call.is_for_lock]
 
     def rejected(self) -> list[Call]:
         """The writes that the sandbox refused by its own rules."""

@@ -7,7 +7,7 @@ from pathlib import Path
 
 POLICIES = Path(__file__).resolve().parent.parent / "docs/policies"
 # Together these nearly fill a managed policy, so a new feature has only its own file.
-COMBINED_FEATURES = ("clusters", "roles", "stacks", "network", "destroy")
+COMBINED_FEATURES = ("clusters", "roles", "stacks", "network", "destroy", "lock")
 
 
 def combined_policy() -> str:

@@ -157,7 +157,13 @@ def _without_keys(message: str, params: Json) -> str:
 def _finish(module: Any, result: Json, journal: Journal) -> None:
     for warning in journal.warnings:
         module.warn(_without_keys(warning, module.params))
-    result = {**result, "changed": journal.changed, "steps": journal.steps, "update_ids": journal.update_ids}
+    result = {
+        **journal.report,
+        **result,
+        "changed": journal.changed,
+        "steps": journal.steps,
+        "update_ids": journal.update_ids,
+    }
     if module._diff and journal.changed:
         result["diff"] = journal.diff
     if result.pop("failed", False):
@@ -182,8 +188,9 @@ def _open(options: Options, prepare: Callable[[Json], Json] | None) -> Any:
                     raise Refusal(problems)
                 # Ansible logs and returns the parameters. A spec may hold secrets that nothing marks: under a misspelt
                 # key, or in an add-on's configuration.
-                if "spec" in self.params:
-                    self.withheld, self.params["spec"] = {"spec": self.params["spec"]}, "(not shown)"
+                # A plan is only long.
+                self.withheld = {name: self.params[name] for name in ("spec", "plan") if name in self.params}
+                self.params.update(dict.fromkeys(self.withheld, "(not shown)"))
             except Failure as failure:
                 self.params = internal  # nothing is masked yet, so echo none of it
                 self.refusal = str(failure)

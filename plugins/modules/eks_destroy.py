@@ -24,6 +24,7 @@ extends_documentation_fragment:
   - converge.eks.attributes
   - converge.eks.target
   - converge.eks.kubernetes
+  - converge.eks.command
 options:
   spec:
     description:
@@ -60,6 +61,15 @@ existed:
   description: Whether the cluster was there when the task began.
   returned: success
   type: bool
+summary:
+  description: The plan as people read it. The first line names the cluster and counts the changes.
+  returned: once the task has a plan
+  type: list
+  elements: str
+plan:
+  description: The saved plan of this cluster, which O(plan) takes. The role publishes it as C(eks_plan).
+  returned: with O(save_plan)
+  type: dict
 outcome:
   description:
     - A summary under the key C(ACCOUNT/REGION/NAME), which the role publishes as C(eks_destroy).
@@ -109,26 +119,29 @@ from ..module_utils._common.types import Json
 from ..module_utils._module import Task, run_module
 from ..module_utils._spec.arguments import extract_connection_options
 from ..module_utils._spec.target import TARGET, check_account, target_context
-from ..module_utils._workflows.outcome import absence, cluster_key, outcome
+from ..module_utils._workflows.command.command import Command
+from ..module_utils._workflows.command.options import OPTIONS as COMMAND
+from ..module_utils._workflows.outcome import absence, outcome
 from ..module_utils._workflows.teardown.destroy import destroy
 
 
 def destroy_cluster(task: Task) -> Json:
     context = target_context(task.aws, task.options)
+    command = Command("destroy", task.run, context, task.options)
     check_account(task.aws, task.options)
     cluster = context.describe()
-    result = destroy(task.run, context, task.options)
+    result = destroy(command, task.options)
     # A later look may have found what the first one missed.
     existed = cluster is not None or any(
         step["resource"] == f"cluster/{context.name}" for step in task.run.journal.steps
     )
     if not existed:
-        task.run.journal.warn([absence(task.run, context)])
-    return {**result, "existed": existed, "outcome": outcome(task.run, cluster_key(context, cluster), existed=existed)}
+        task.run.journal.warn([absence(command.run, context)])
+    return {**result, "existed": existed, "outcome": outcome(command.run, command.target.key, existed=existed)}
 
 
 def main() -> None:
-    run_module({**TARGET, "confirm": text()}, destroy_cluster, prepare=extract_connection_options)
+    run_module({**TARGET, **COMMAND, "confirm": text()}, destroy_cluster, prepare=extract_connection_options)
 
 
 if __name__ == "__main__":

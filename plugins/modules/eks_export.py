@@ -36,6 +36,9 @@ options:
   spec:
     description: A spec as for M(converge.eks.eks_provision). Only its name and its connection options are used.
     type: raw
+  spec_file:
+    description: The spec's file or files, as for M(converge.eks.eks_provision), in place of O(spec).
+    type: raw
   connection:
     description:
       Connection options, such as C(profile) and C(assume_role), as one mapping, or YAML or JSON text. The playbook
@@ -99,14 +102,18 @@ from ..module_utils._python import require_python
 require_python()
 
 from ..module_utils._aws.credentials import CONNECTION
-from ..module_utils._common.options import is_option, text
+from ..module_utils._common.options import flag, is_option, text
 from ..module_utils._common.types import Json
 from ..module_utils._module import Task, run_module
 from ..module_utils._spec.arguments import extract_connection_options
 from ..module_utils._spec.target import TARGET, check_account, target_context
 from ..module_utils._workflows.export.file import export_to_file
 
-OPTIONS = {"path": text(), **{name: TARGET[name] for name in ("cluster_name", "spec", "connection", "account_id")}}
+OPTIONS = {
+    "path": text(),
+    "exact": flag(default=False),
+    **{name: TARGET[name] for name in ("cluster_name", "spec", "spec_file", "connection", "account_id")},
+}
 
 
 def prepare(arguments: Json) -> Json:

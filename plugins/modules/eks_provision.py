@@ -23,6 +23,7 @@ extends_documentation_fragment:
   - converge.eks.target
   - converge.eks.target.preview
   - converge.eks.kubernetes
+  - converge.eks.command
 options:
   spec:
     description:
@@ -133,6 +134,15 @@ kubeconfig:
       registered result is whole.
   returned: on success, when the spec has that key
   type: dict
+summary:
+  description: The plan as people read it. The first line names the cluster and counts the changes.
+  returned: once the task has a plan
+  type: list
+  elements: str
+plan:
+  description: The saved plan of this cluster, which O(plan) takes. The role publishes it as C(eks_plan).
+  returned: with O(save_plan)
+  type: dict
 outcome:
   description:
     - A summary under the key C(ACCOUNT/REGION/NAME), which the role publishes as C(eks_provision).
@@ -182,27 +192,29 @@ from ..module_utils._module import Task, run_module
 from ..module_utils._spec.arguments import extract_connection_options
 from ..module_utils._spec.read import read_spec
 from ..module_utils._spec.target import PREVIEW, TARGET, check_account, target_context
-from ..module_utils._workflows.outcome import cluster_key, outcome
+from ..module_utils._workflows.command.command import Command
+from ..module_utils._workflows.command.options import OPTIONS as COMMAND
+from ..module_utils._workflows.outcome import outcome
 from ..module_utils._workflows.provision import provision
 
 
 def provision_cluster(task: Task) -> Json:
-    task.run.follows_other_tasks = task.options["follows_other_tasks"]
     context = target_context(task.aws, task.options, check_keys=False)  # read_spec reports them with the rest
     spec = read_spec(context, task.options)
+    command = Command("provision", task.run, context, task.options)
     check_account(task.aws, task.options)
-    result = provision(task.run, context, spec, task.options)
+    result = provision(command, spec, task.options)
     cluster = result["cluster"]
     return {
         **result,
         "outcome": outcome(
-            task.run, cluster_key(context, cluster), version=cluster.get("version"), endpoint=cluster.get("endpoint")
+            command.run, command.target.key, version=cluster.get("version"), endpoint=cluster.get("endpoint")
         ),
     }
 
 
 def main() -> None:
-    run_module({**TARGET, **PREVIEW}, provision_cluster, prepare=extract_connection_options)
+    run_module({**TARGET, **COMMAND, **PREVIEW}, provision_cluster, prepare=extract_connection_options)
 
 
 if __name__ == "__main__":

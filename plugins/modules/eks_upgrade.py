@@ -24,6 +24,7 @@ extends_documentation_fragment:
   - converge.eks.target
   - converge.eks.target.preview
   - converge.eks.kubernetes
+  - converge.eks.command
   - converge.eks.upgrade
 options:
   spec:
@@ -127,6 +128,15 @@ hops:
       type: list
       elements: dict
 # end generated
+summary:
+  description: The plan as people read it. The first line names the cluster and counts the changes.
+  returned: once the task has a plan
+  type: list
+  elements: str
+plan:
+  description: The saved plan of this cluster, which O(plan) takes. The role publishes it as C(eks_plan).
+  returned: with O(save_plan)
+  type: dict
 outcome:
   description:
     - A summary under the key C(ACCOUNT/REGION/NAME), which the role publishes as C(eks_upgrade).
@@ -177,21 +187,22 @@ from ..module_utils._module import Task, run_module
 from ..module_utils._spec.arguments import extract_connection_options
 from ..module_utils._spec.target import PREVIEW, TARGET, check_account, target_context
 from ..module_utils._spec.upgrade_options import OPTIONS
-from ..module_utils._workflows.outcome import cluster_key, outcome, route_facts
+from ..module_utils._workflows.command.command import Command
+from ..module_utils._workflows.command.options import OPTIONS as COMMAND
+from ..module_utils._workflows.outcome import outcome, route_facts
 from ..module_utils._workflows.upgrade.task import request_of, upgrade
 
 
 def upgrade_cluster(task: Task) -> Json:
-    task.run.follows_other_tasks = task.options["follows_other_tasks"]
     context, request = target_context(task.aws, task.options), request_of(task.options)
+    command = Command("upgrade", task.run, context, task.options)
     check_account(task.aws, task.options)
-    cluster = context.describe()
-    report = upgrade(task.run, context, request, task.options)
-    return {**report, "outcome": outcome(task.run, cluster_key(context, cluster), **route_facts(report))}
+    report = upgrade(command, request, task.options)
+    return {**report, "outcome": outcome(command.run, command.target.key, **route_facts(report))}
 
 
 def main() -> None:
-    run_module({**TARGET, **PREVIEW, **OPTIONS}, upgrade_cluster, prepare=extract_connection_options)
+    run_module({**TARGET, **COMMAND, **PREVIEW, **OPTIONS}, upgrade_cluster, prepare=extract_connection_options)
 
 
 if __name__ == "__main__":

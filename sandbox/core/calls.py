@@ -17,3 +17,8 @@ class Call:
     write: bool = False
     time: float = 0.0
     injected: bool = False  # the answer came from a fault, not from the sandbox's own rules
+
+    @property
+    def is_for_lock(self) -> bool:
+        """Whether it is about the SSM parameter that the collection uses as a cluster's lock."""
+        return self.service == "ssm" and str(self.params.get("Name")).startswith("/converge.eks/lock/")

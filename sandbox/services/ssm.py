@@ -1,4 +1,4 @@
-"""The public SSM parameters that name the EKS AMI releases."""
+"""SSM's calls, and the public parameters that name the EKS AMI releases."""
 
 import hashlib
 import re
@@ -6,6 +6,7 @@ import re
 from sandbox.core.errors import AwsError, Json
 from sandbox.core.service import Service
 from sandbox.core.world import Scope
+from sandbox.services import parameters
 from sandbox.services.eks import releases, versions
 
 _AMAZON_LINUX = (
@@ -35,7 +36,13 @@ def call(scope: Scope, operation: str, params: Json) -> Json:
             "Parameters": [each for each in found.values() if each],
             "InvalidParameters": [name for name in found if not found[name]],
         }
-    raise AwsError("NotImplemented", f"The sandbox's SSM answers only GetParameter and GetParameters, not {operation}.")
+    if operation == "PutParameter":
+        return parameters.put(scope, params)
+    if operation == "DeleteParameter":
+        return parameters.delete(scope, params)
+    raise AwsError(
+        "NotImplemented", f"The sandbox's SSM only gets, puts and deletes parameters, and has no {operation}."
+    )
 
 
 def _parameter(scope: Scope, name: str) -> Json | None:
@@ -56,7 +63,7 @@ def _parameter(scope: Scope, name: str) -> Json | None:
                 "ARN": arn,
                 "DataType": "text",
             }
-    return None
+    return parameters.find(scope, name)
 
 
 def _image_names(family: str, path: re.Match[str], release: str) -> tuple[str, ...]:
@@ -73,4 +80,4 @@ def _image_names(family: str, path: re.Match[str], release: str) -> tuple[str, .
     return "recommended", f"amazon-eks-node-al2023-{architecture}-{variant}-{path['minor']}-v{build}"
 
 
-SERVICE = Service("ssm", handle=call)
+SERVICE = Service("ssm", handle=call, inventory=parameters.inventory)

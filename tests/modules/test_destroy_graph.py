@@ -12,6 +12,7 @@ from ansible_collections.converge.eks.plugins.module_utils._resources.base.conte
 from ansible_collections.converge.eks.plugins.module_utils._resources.base.gateway import Gateway
 from ansible_collections.converge.eks.plugins.module_utils._resources.base.resource import BaseResource
 from ansible_collections.converge.eks.plugins.module_utils._resources.nodegroup.resource import Nodegroup
+from ansible_collections.converge.eks.plugins.module_utils._workflows.command.command import Command
 from ansible_collections.converge.eks.plugins.module_utils._workflows.teardown import destroy as workflow
 
 from tests.support.modules import REGION
@@ -96,7 +97,7 @@ def test_plan_is_repeatable_and_shows_every_write(run, box, kube, monkeypatch):
 
     recorded = []
     monkeypatch.setattr(Journal, "record", lambda _self, label, step: recorded.append((label, step)))
-    workflow.destroy(task, context, DESTROY)
+    workflow.destroy(Command("destroy", task, context, DESTROY), DESTROY)
     task.gateway.close()
     planned, written = ({(label, step.key) for label, step in steps if step.write} for steps in (first.steps, recorded))
     assert written <= planned  # The controller deletes the security group of its load balancer itself.

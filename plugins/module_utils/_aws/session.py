@@ -23,6 +23,7 @@ from .credentials import (
 from .errors import EXPIRED, NO_CREDENTIALS, NotFound, iam_action, sort_exception
 from .idempotency import is_repeatable
 from .model import page_tokens, require_botocore, upgrade_needed
+from .resolutions import Resolutions
 
 T = TypeVar("T")
 
@@ -37,7 +38,9 @@ class Aws:
         check_urls(self.settings)
         self.retrier = retrier or Retrier()
         self.actions: set[str] = set()
+        self.resolutions = Resolutions()
         self._memory: dict[Hashable, Any] = {}
+        self._lasting: set[Hashable] = set()
         self._locks: dict[Hashable, threading.RLock] = {}
         self._reached: set[str] = set()
         self._making_a_client = threading.Lock()
@@ -67,13 +70,22 @@ class Aws:
         """As `remember`, but "absent" is never kept, as this task or another may create the thing at any time."""
         return self.remember(key, compute, keep=bool)
 
+    def remember_always(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """As `remember`, for what no other run can change: clients, the caller, AWS's catalogues."""
+        self._lasting.add(key)
+        return self.remember(key, compute)
+
+    def forget_reads(self) -> None:
+        """Call this between two plans of a task, when no other thread is at work."""
+        self._memory = {key: value for key, value in self._memory.items() if key in self._lasting}
+
     def forget(self, key: Hashable) -> None:
         with self._locks.setdefault(key, threading.RLock()):
             self._memory.pop(key, None)
 
     @property
     def session(self) -> Any:
-        return self.remember(("session", self._generation), self._open_session)
+        return self.remember_always(("session", self._generation), self._open_session)
 
     @property
     def region(self) -> str:
@@ -84,7 +96,7 @@ class Aws:
 
     @property
     def caller(self) -> Arn:
-        return self.remember("caller", lambda: Arn.parse(self.read("sts", "GetCallerIdentity")["Arn"]))
+        return self.remember_always("caller", lambda: Arn.parse(self.read("sts", "GetCallerIdentity")["Arn"]))
 
     def credentials(self) -> Any:
         """The keys to sign with right now."""
@@ -99,7 +111,7 @@ class Aws:
         if not may_retry:
             config = {name: value for name, value in config.items() if name != "retries"}
         key = ("client", service, self._generation, "retries" in config)
-        return self.remember(key, lambda: self._locally(lambda: self._make_client(service, config)))
+        return self.remember_always(key, lambda: self._locally(lambda: self._make_client(service, config)))
 
     def operation(self, service: str, operation: str) -> Any:
         """botocore's model of an operation."""
@@ -158,6 +170,9 @@ class Aws:
         reply.pop("ResponseMetadata", None)
         return reply
 
+    def has_reached(self, service: str) -> bool:
+        return service in self._reached
+
     def read(self, service: str, operation: str, /, **request: Any) -> Json:
         return self.retrier.retry(lambda: self.call(service, operation, request), on=Transient)
 
@@ -202,7 +217,7 @@ class Aws:
         if role := self.settings.get("assume_role"):
             source = Aws(
                 {**self.settings, "assume_role": None, **({"profile": None} if "access_key" in self.settings else {})},
-                self.retrier,
+                self.retrier.without_upkeep(),
             )
             credentials = renewing_credentials(lambda: source.read("sts", "AssumeRole", **assume_role_request(role)))
             session.register_component("credential_provider", SimpleNamespace(load_credentials=lambda: credentials))

@@ -24,9 +24,9 @@ class Failure(Exception):
 class Refusal(Failure):
     """Every reason, known before writing, why the request cannot be met."""
 
-    def __init__(self, reasons: Iterable[str]) -> None:
+    def __init__(self, reasons: Iterable[str], *, heading: str = "", end: str = "") -> None:
         self.reasons = list(dict.fromkeys(reasons))
-        super().__init__(as_one_message(self.reasons))
+        super().__init__(" ".join(filter(None, (heading, as_one_message(self.reasons), end))))
 
 
 class Recreated(Failure):

@@ -14,14 +14,14 @@ from .limits import MOST_CHARACTERS
 from .locking import lock_paths, locked
 
 
-def read(path: Path) -> bytes | None:
+def read(path: Path, *, option: str = "path") -> bytes | None:
     """None if there is no such file."""
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
             raise Failure(
                 f"{path} is {'a folder' if stat.S_ISDIR(status.st_mode) else 'not a regular file'}. "
-                "Set path to the name of a file."
+                f"Set {option} to the name of a file."
             )
         if status.st_size > MOST_CHARACTERS:
             raise Failure(f"{path} is larger than the limit of {MOST_CHARACTERS:,} bytes.")
@@ -29,7 +29,7 @@ def read(path: Path) -> bytes | None:
     except FileNotFoundError:
         return None
     except OSError as error:
-        raise Failure(f"Cannot read {path}: {error.strerror}. Fix that, or set path to another file.") from None
+        raise Failure(f"Cannot read {path}: {error.strerror}. Fix that, or set {option} to another file.") from None
 
 
 def obstacles(path: Path) -> list[str]:

@@ -79,6 +79,7 @@ class Executor:
         if step.write is None:
             self._wait(step)
             return _Round.AGAIN
+        self._run.guard.check_step(self._first.label, plan, step)
         return self._write(step, step.write, wait=wait)
 
     def _write(self, step: Step, write: Write, *, wait: bool) -> _Round:

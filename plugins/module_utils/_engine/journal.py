@@ -13,6 +13,8 @@ class Journal:
     def __init__(self) -> None:
         self.warnings: list[str] = []
         self.update_ids: list[str] = []
+        # Keys of the task's result that a failure carries too.
+        self.report: Json = {}
         self._entries: list[tuple[str, Step]] = []
         self._lock = threading.Lock()
 

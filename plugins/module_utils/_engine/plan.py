@@ -122,13 +122,20 @@ class Step:
     remedy: str = ""
     # A warning that the user should see in time to stop the task: before its first write, and when this step begins.
     caution: str = ""
+    # Options and members of the request that an approved plan does not bind, as others move them: an autoscaler's size.
+    not_bound: tuple[str, ...] = ()
+    # True for a write to a file on this machine. It needs no lock, and is no drift of the cluster.
+    is_local: bool = False
+
+    @property
+    def operation(self) -> str:
+        return self.write.operation if self.write else self.action.value
 
     @property
     def key(self) -> str:
         """Identifies the step among those of its resource, however its summary is worded."""
-        operation = self.write.operation if self.write else self.action.value
         options = ",".join(sorted({change.option for change in self.changes}))
-        return f"{operation}:{options}:{self.subject}".rstrip(":")
+        return f"{self.operation}:{options}:{self.subject}".rstrip(":")
 
 
 @dataclass(kw_only=True)
@@ -150,6 +157,9 @@ class Plan:
     removes: bool = False
     # For a removal, what tells the resource from another of the same name, such as its creation time.
     identity: object = None
+    # By operation, the writes that can only be found during the run, such as those that remove what a cluster leaves.
+    # Each has the words that the plan shows for it, and approving the plan allows it.
+    possible_writes: dict[str, str] = field(default_factory=dict)
 
     @property
     def writes(self) -> list[Step]:
@@ -163,6 +173,7 @@ class Plan:
         self.missing_prerequisites += other.missing_prerequisites
         self.wait_for_running = self.wait_for_running or other.wait_for_running
         self.outputs = {**self.outputs, **other.outputs}
+        self.possible_writes = {**self.possible_writes, **other.possible_writes}
         self.removes |= other.removes
         self.identity = self.identity or other.identity
         return self

@@ -100,6 +100,11 @@ class Progress(Listener):
         with self._lock:
             self._write_line(resource, f"warning: {warning}")
 
+    def show_plan(self, cluster: str, lines: Iterable[str]) -> None:
+        with self._lock:
+            for line in lines:
+                self._write_line(line)
+
     def held_up(self, wait: object, state: str) -> None:
         with self._lock:
             if activity := self._activities.get(threading.get_ident()):

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import copy
 import random
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 from .._common import lease
@@ -55,6 +57,22 @@ class Retrier:
         self._next_poll = self._started
         self._lock = threading.Lock()
         self._is_abandoned = False
+        self._upkeep: Callable[[], None] | None = None
+
+    @contextmanager
+    def keeping(self, upkeep: Callable[[], None]) -> Iterator[None]:
+        """Call `upkeep` before every attempt. A task that hangs then stops renewing its lock, as it should."""
+        self._upkeep = upkeep
+        try:
+            yield
+        finally:
+            self._upkeep = None
+
+    def without_upkeep(self) -> Retrier:
+        """For fetching credentials, which the upkeep's own calls wait for."""
+        plain = copy.copy(self)
+        plain._upkeep = None
+        return plain
 
     def abandon(self) -> None:
         """End every wait and retry at its next attempt."""
@@ -81,6 +99,8 @@ class Retrier:
             lease.check()
             if self._is_abandoned:
                 raise Timeout("The task was interrupted.")
+            if upkeep := self._upkeep:
+                upkeep()
             try:
                 return attempt()
             except on as error:

@@ -8,11 +8,21 @@ from typing import Any
 
 from .._common.errors import Failure, Pending, Refusal
 from .journal import Journal
-from .plan import Plan
+from .plan import Plan, Step
 from .progress import Progress
 from .retry import Retrier
 
 _ASSUMED = "This preview assumes that an earlier task sees to it."
+
+
+class WriteGuard:
+    """Is asked before every write, and raises to prevent it. This base class allows all."""
+
+    def check_step(self, label: str, plan: Plan, step: Step) -> None:
+        """Called once for a step, with the plan that it belongs to."""
+
+    def before_send(self) -> None:
+        """Called immediately before each attempt."""
 
 
 @dataclass(kw_only=True)
@@ -26,6 +36,7 @@ class Run:
     follows_other_tasks: bool = True
     journal: Journal = field(default_factory=Journal)
     progress: Progress = field(default_factory=Progress)
+    guard: WriteGuard = field(default_factory=WriteGuard)
 
     def validate(self, plans: Sequence[Plan]) -> None:
         """Raise all the reasons against these plans at once, or else record their warnings."""

@@ -103,6 +103,7 @@ class WriteSender:
             if step.precondition and not was_unanswered:
                 retrier.retry(partial(step.precondition.check, gateway), on=Pending, minutes=step.minutes)
             prepared = prepare()
+            self._run.guard.before_send()
             try:
                 reply = prepared.send(gateway, token)
             except UnsafeToResend as lost:

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from .._aws.credentials import CONNECTION
 from .._common.errors import Refusal
-from .._common.options import WAITING, Options, check, raw, section, text
+from .._common.options import WAITING, Options, check, mapping, raw, section, text
 from .._common.types import Json
 from .._resources.base.context import ClusterContext
 from .._resources.cluster.fields import SETTINGS
@@ -17,6 +17,7 @@ from .._resources.kubeconfig.resource import OPTIONS as KUBECONFIG
 from .._resources.kubeconfig.resource import Kubeconfig
 from .._resources.network.resource import OPTIONS as NETWORK
 from . import lists
+from .default_tags import with_default_tags
 from .upgrade_options import CHOICES, read_request
 
 T = TypeVar("T")
@@ -29,6 +30,7 @@ SPEC: Options = {
     **SETTINGS,
     **lists.OPTIONS,
     "state": text(),
+    "default_tags": mapping(),
     "kubernetes": raw(),
     "upgrade": section(**CHOICES),
     "network": section(**NETWORK),
@@ -49,6 +51,7 @@ def read_spec(context: ClusterContext, task: Json) -> Spec:
     if given is None:
         raise Refusal(["No spec is given. Set eks_spec, for instance with -e @cluster.yml."])
     options, problems = check(SPEC, given, "")
+    options = with_default_tags(options, problems)
 
     def attempt(read: Callable[[], T]) -> T | None:
         try:

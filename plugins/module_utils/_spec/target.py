@@ -14,6 +14,7 @@ from .read import SPEC
 
 TARGET: Options = {
     "spec": raw(),
+    "spec_file": raw(),
     "cluster_name": text(),
     "connection": raw(),
     "kubernetes": raw(),

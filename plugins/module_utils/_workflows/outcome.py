@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from .._aws.arns import Arn, is_arn
 from .._common.errors import Failure
 from .._common.text import inert
 from .._common.types import Json
@@ -18,12 +17,6 @@ if TYPE_CHECKING:  # The action plugin imports this file after a failure, and ne
     from .._resources.base.context import ClusterContext
 
 MOST_LINES = 50
-
-
-def cluster_key(context: ClusterContext, cluster: Json | None) -> str:
-    """Only a cluster that does not exist costs a call to STS."""
-    arn = (cluster or {}).get("arn") or ""
-    return f"{(Arn.parse(arn) if is_arn(arn) else context.aws.caller).account}/{context.aws.region}/{context.name}"
 
 
 def outcome(run: Run, key: str, **facts: Any) -> Json:

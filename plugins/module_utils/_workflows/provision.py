@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 
 from .._common.parallel import in_parallel
 from .._common.trees import dig
 from .._common.types import Json
 from .._engine.graph import Graph, Node
-from .._engine.planner import plan_all
 from .._engine.run import Run
-from .._engine.scheduler import DEFAULT_CONCURRENCY, Observations, apply_all
+from .._engine.scheduler import DEFAULT_CONCURRENCY, Observations
 from .._engine.upstream import NOTHING_UPSTREAM
 from .._resources.base import needs
 from .._resources.base.context import ClusterContext
@@ -19,6 +19,7 @@ from .._resources.base.needs import Need
 from .._resources.network.resource import Network
 from .._spec.read import Spec
 from .cluster import api_mode_nodes, last_seen
+from .command.command import Command, Work
 from .contents import confirm_cluster, describe_contents
 from .default_network import default_network, network_checks
 from .default_roles import with_default_roles
@@ -73,13 +74,23 @@ def _kubeconfig_role(spec: Spec) -> list[Need]:
     return [needs.role(role)] if role else []
 
 
-def provision(run: Run, context: ClusterContext, spec: Spec, options: Json) -> Json:
-    built = build_provisioning(run, context, spec, options)
-    plan = plan_all(run.gateway, built.graph)
-    run.validate(plan.plans)
-    with built.upgrade.add_status_to_errors() if built.upgrade else nullcontext():
-        observed = apply_all(run, built.graph, plan, concurrency=spec.options.get("concurrency", DEFAULT_CONCURRENCY))
-    confirm_cluster(run, context)
+def provision(command: Command, spec: Spec, options: Json) -> Json:
+    run, context = command.run, command.context
+
+    def build() -> Work:
+        built = build_provisioning(run, context, spec, options)
+        return Work(
+            built.graph,
+            partial(_finish, run, built),
+            spec.options.get("concurrency", DEFAULT_CONCURRENCY),
+            built.upgrade.add_status_to_errors if built.upgrade else nullcontext,
+        )
+
+    return command.execute(build)
+
+
+def _finish(run: Run, built: Provisioning, observed: Observations) -> Json:
+    confirm_cluster(run, built.spec.cluster.context)
     if built.upgrade and run.check_mode:
         observed |= _as_they_are_now(built)
     return _result(run, built, observed)

@@ -15,7 +15,7 @@ from .values import file_of, words_in_templates
 GUARDS = ("account_id", "fail_on")
 
 ROLES = ("provision", "upgrade", "destroy", "audit")
-EXPORT_OPTIONS = ("spec", "cluster_name", "region", "aws", "account_id", "spec_path")
+EXPORT_OPTIONS = ("spec", "spec_file", "cluster_name", "region", "aws", "account_id", "spec_path", "exact")
 # These have the prefix eks_ in a role too.
 PLAY_OPTIONS = ("hosts", "serial", "allow_no_hosts", "progress", "launcher")
 # The inventory plugin sets these.

@@ -22,6 +22,7 @@ SPEC_KEYS = frozenset(
         "control_plane_egress_mode",
         "control_plane_scaling_config",
         "debug_botocore_endpoint_logs",
+        "default_tags",
         "deletion_protection",
         "encryption_key_arn",
         "endpoint_private_access",

@@ -39,3 +39,7 @@ argument_specs:
         type: raw
         default: ""
         description: Severities or categories, such as C(critical) or C(drift), that fail the run after the reports are written.
+      audit_spec_file:
+        type: raw
+        default: ""
+        description: The spec's file, or several as a list or separated by commas. Later files are merged into earlier ones.

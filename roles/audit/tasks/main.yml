@@ -15,6 +15,7 @@
     connection: "{{ audit_aws }}"
     kubernetes: "{{ audit_kubernetes }}"
     account_id: "{{ audit_account_id }}"
+    spec_file: "{{ audit_spec_file }}"
   register: audit_result
   ignore_errors: true
   ignore_unreachable: true

@@ -10,6 +10,13 @@
         connection: "{{ destroy_aws }}"
         kubernetes: "{{ destroy_kubernetes }}"
         account_id: "{{ destroy_account_id }}"
+        spec_file: "{{ destroy_spec_file }}"
+        save_plan: "{{ destroy_save_plan }}"
+        plan_markdown: "{{ destroy_plan_markdown }}"
+        fail_on_change: "{{ destroy_fail_on_change }}"
+        plan: "{{ destroy_plan }}"
+        lock: "{{ destroy_lock }}"
+        lock_timeout: "{{ destroy_lock_timeout }}"
         wait_timeout: "{{ destroy_wait_timeout or omit }}"
         confirm: "{{ destroy_confirm }}"
       register: destroy_result

@@ -10,6 +10,13 @@
         connection: "{{ provision_aws }}"
         kubernetes: "{{ provision_kubernetes }}"
         account_id: "{{ provision_account_id }}"
+        spec_file: "{{ provision_spec_file }}"
+        save_plan: "{{ provision_save_plan }}"
+        plan_markdown: "{{ provision_plan_markdown }}"
+        fail_on_change: "{{ provision_fail_on_change }}"
+        plan: "{{ provision_plan }}"
+        lock: "{{ provision_lock }}"
+        lock_timeout: "{{ provision_lock_timeout }}"
         wait_timeout: "{{ provision_wait_timeout or omit }}"
       register: provision_result
 

@@ -83,3 +83,31 @@ argument_specs:
         type: raw
         default: ""
         description: Resources whose ill health neither blocks the upgrade nor fails a health gate.
+      upgrade_spec_file:
+        type: raw
+        default: ""
+        description: The spec's file, or several as a list or separated by commas. Later files are merged into earlier ones.
+      upgrade_save_plan:
+        type: raw
+        default: ""
+        description: Makes the run a preview, and saves its plan to this path. V(true) only publishes the artifact C(eks_plan).
+      upgrade_plan_markdown:
+        type: raw
+        default: ""
+        description: Makes the run a preview, and writes its plan to this path as a pull request comment.
+      upgrade_fail_on_change:
+        type: raw
+        default: ""
+        description: V(true) makes the run a preview that fails if it would write.
+      upgrade_plan:
+        type: raw
+        default: ""
+        description: A saved plan, as a path or a mapping. The run makes no write that the plan lacks.
+      upgrade_lock:
+        type: raw
+        default: ""
+        description: V(false) runs without the cluster's lock.
+      upgrade_lock_timeout:
+        type: raw
+        default: ""
+        description: How many seconds to wait for another run's lock. The default is 3600.

@@ -24,7 +24,7 @@ def cluster_versions(aws: Aws) -> dict[str, Json]:
             for entry in sorted(listed, key=lambda entry: minor_number(entry["clusterVersion"]))
         }
 
-    return aws.remember("cluster versions", read)
+    return aws.remember_always("cluster versions", read)
 
 
 def support_status(entry: Json) -> str:
@@ -73,7 +73,7 @@ def addon_versions_for(aws: Aws, name: str, minor: str) -> AddonVersions:
             entries={entry["addonVersion"]: entry for entry in entries},
         )
 
-    return aws.remember(("addon offer", name, minor), read)
+    return aws.remember_always(("addon offer", name, minor), read)
 
 
 def addon_versions_from(entries: list[Json], minor: str) -> AddonVersions:
@@ -95,7 +95,7 @@ def addon_versions_from(entries: list[Json], minor: str) -> AddonVersions:
 
 
 def addon_configuration(aws: Aws, name: str, version: str) -> Json:
-    return aws.remember(
+    return aws.remember_always(
         ("addon schema", name, version),
         lambda: aws.find("eks", "DescribeAddonConfiguration", addonName=name, addonVersion=version),
     )
@@ -126,7 +126,7 @@ def latest_release(aws: Aws, ami_type: str, minor: str) -> str | None:
     name = release_parameter(ami_type, minor)
     if name is None:
         return None
-    release: str | None = aws.remember(
+    release: str | None = aws.remember_always(
         ("release", name), lambda: aws.find("ssm", "GetParameter", Name=name).get("Parameter", {}).get("Value")
     )
     return release

@@ -29,7 +29,7 @@ def find_instance_types(aws: Aws, names: Sequence[str]) -> dict[str, InstanceTyp
         found = aws.collect("ec2", "DescribeInstanceTypes", "InstanceTypes", Filters=filters(instance_type=list(names)))
         return {entry["InstanceType"]: InstanceType(_architecture(entry), _accelerator(entry)) for entry in found}
 
-    return aws.remember(("instance types", frozenset(names)), read)
+    return aws.remember_always(("instance types", frozenset(names)), read)
 
 
 def similar_instance_type(aws: Aws, name: str) -> str | None:
@@ -47,7 +47,7 @@ def offering_zones(aws: Aws, names: Sequence[str]) -> dict[str, set[str]]:
         found = aws.collect("ec2", "DescribeInstanceTypeOfferings", "InstanceTypeOfferings", **request)
         return {name: {entry["Location"] for entry in found if entry["InstanceType"] == name} for name in names}
 
-    return aws.remember(("instance type zones", frozenset(names)), read)
+    return aws.remember_always(("instance type zones", frozenset(names)), read)
 
 
 def _architecture(entry: Json) -> str:

@@ -58,7 +58,7 @@ class ClusterContext:
         if cluster is None:
             return None
         created = cluster["createdAt"]
-        if created != self.aws.remember(("cluster created", self.name), lambda: created):
+        if created != self.aws.remember_always(("cluster created", self.name), lambda: created):
             raise Recreated(f"Cluster {self.name}")
         return cluster
 

@@ -34,7 +34,7 @@ class Gateway:
             self._clients.append(client := connect(self.aws, live, self.options))
             return client
 
-        return self.aws.remember(("Kubernetes client", cluster, dig(live, "endpoint")), open_client)
+        return self.aws.remember_always(("Kubernetes client", cluster, dig(live, "endpoint")), open_client)
 
     def close(self) -> None:
         """Close the connections to Kubernetes when the task ends."""

@@ -88,7 +88,7 @@ def usable_zones(aws: Aws) -> list[str]:
             if zone["State"] == "available" and zone["ZoneId"] not in ZONES_WITHOUT_EKS
         )
 
-    return aws.remember("usable zones", read)
+    return aws.remember_always("usable zones", read)
 
 
 def read_cidr(given: str) -> str:

@@ -52,7 +52,7 @@ def _published(aws: Aws, ami_type: str, minor: str, release: str) -> str | None:
         return None
     folder, _newest, leaf = newest_parameter.rsplit("/", 2)
     name = f"{folder}/{image}/{leaf}"
-    reply = aws.remember(("parameter", name), lambda: aws.find("ssm", "GetParameter", Name=name))
+    reply = aws.remember_always(("parameter", name), lambda: aws.find("ssm", "GetParameter", Name=name))
     found: str | None = dig(reply, "Parameter.Value")
     return found
 

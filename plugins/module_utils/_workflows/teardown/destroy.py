@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from ..._aws.eks.apis import NODEGROUP
 from ..._common.errors import Refusal
 from ..._common.options import validated
 from ..._common.trees import dig
 from ..._common.types import Json
 from ..._engine.graph import Graph, Node, Resource
-from ..._engine.planner import plan_all
 from ..._engine.run import Run
-from ..._engine.scheduler import apply_all
 from ..._resources.base.context import ClusterContext
 from ..._resources.iam_role.oidc_provider import OidcProviderRemoval
 from ..._resources.kubeconfig.resource import OPTIONS as KUBECONFIG
 from ..._resources.network.resource import Network
 from ..._spec.read import kubeconfig_of
+from ..command.command import Command, Work
 from ..ordering import Ordering, introduce
 from .cluster_removal import ClusterRemoval
 from .contents import outliving_resources
@@ -29,14 +26,9 @@ from .outliving_nodes import UnlessNodesOutlive
 from .same_name import UnlessClusterReturns
 
 
-def destroy(run: Run, context: ClusterContext, options: Json) -> Json:
-    _check_confirmation(context.name, options)
-    graph = build_destruction(run, context, options)
-    plan = plan_all(run.gateway, graph)
-    run.validate(plan.plans)
-    # A spec's `wait: false` is meant for provisioning.
-    apply_all(replace(run, wait=True), graph, plan)
-    return {}
+def destroy(command: Command, options: Json) -> Json:
+    _check_confirmation(command.context.name, options)
+    return command.execute(lambda: Work(build_destruction(command.run, command.context, options), lambda _observed: {}))
 
 
 def build_destruction(run: Run, context: ClusterContext, options: Json) -> Graph:

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from ..._common.options import validated
 from ..._common.trees import dig
 from ..._common.types import Json
 from ..._engine.graph import Graph
-from ..._engine.planner import plan_all
 from ..._engine.run import Run
-from ..._engine.scheduler import apply_all
 from ..._resources.addon.versions import SYMBOLIC
 from ..._resources.base.context import ClusterContext
 from ..._spec.upgrade_options import CHOICES, Request, read_request
+from ..command.command import Command, Work
 from .checks import assess
 from .graph import UpgradeGraph
 from .report import describe_state
@@ -25,8 +22,11 @@ def request_of(options: Json) -> Request:
     return read_request({**(validated(CHOICES, section, "upgrade") if isinstance(section, dict) else {}), **options})
 
 
-def upgrade(run: Run, context: ClusterContext, request: Request, options: Json) -> Json:
-    run = replace(run, wait=True)  # Each step depends on the one before.
+def upgrade(command: Command, request: Request, options: Json) -> Json:
+    return command.execute(lambda: build_upgrade(command.run, command.context, request, options))
+
+
+def build_upgrade(run: Run, context: ClusterContext, request: Request, options: Json) -> Work:
     state = assess(context, request, options)
     graph = UpgradeGraph(state)
     if state.route.moves and (stated := _stated_versions(options.get("spec") or {})):
@@ -38,12 +38,9 @@ def upgrade(run: Run, context: ClusterContext, request: Request, options: Json) 
                 )
             ]
         )
-    nodes = Graph(graph.nodes)
-    plan = plan_all(run.gateway, nodes)
-    run.validate(plan.plans)
-    with graph.add_status_to_errors():
-        apply_all(run, nodes, plan, concurrency=request.parallelism + 1)
-    return describe_state(state)
+    return Work(
+        Graph(graph.nodes), lambda _observed: describe_state(state), request.parallelism + 1, graph.add_status_to_errors
+    )
 
 
 def _stated_versions(spec: Json) -> list[str]:

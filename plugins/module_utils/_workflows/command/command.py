@@ -1,0 +1,145 @@
+"""How provision, upgrade and destroy run: plan, then save or check that plan, lock, plan again, and apply."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from ..._aws.credentials import CONNECTION
+from ..._common.errors import Failure
+from ..._common.options import WAITING
+from ..._common.types import Json
+from ..._engine.approval import Approval, approve, digest
+from ..._engine.graph import Graph
+from ..._engine.planner import TaskPlan, plan_all
+from ..._engine.run import Run
+from ..._engine.scheduler import DEFAULT_CONCURRENCY, Observations, apply_all
+from ..._kube.client.options import KUBERNETES
+from ..._resources.base.context import ClusterContext
+from .guard import CommandGuard
+from .locking import locked
+from .markdown import as_markdown
+from .options import OPTIONS, read_options
+from .plan_files import read_plans, write_markdown, write_plan
+from .saved_plan import SavedPlan, plan_for
+from .summary import PlanSummary, summarise
+from .target import Target
+
+# These say how a run is made, and not what it does.
+_NOT_INPUT = {*CONNECTION, *KUBERNETES, *WAITING, *OPTIONS, "account_id", "confirm", "follows_other_tasks", "spec_file"}
+
+
+@dataclass(frozen=True)
+class Work:
+    """What a command has to do. Building it only reads."""
+
+    graph: Graph
+    # Makes the command's result, once the graph has been applied or previewed.
+    result: Callable[[Observations], Json]
+    concurrency: int = DEFAULT_CONCURRENCY
+    # Surrounds the apply, to add to its errors.
+    around: Callable[[], AbstractContextManager[None]] = nullcontext
+
+
+class Command:
+    def __init__(self, name: str, run: Run, context: ClusterContext, options: Json) -> None:
+        self._name, self._chosen = name, read_options(options)
+        self._guard = CommandGuard(locks=self._chosen.locks)
+        self._input = digest({key: value for key, value in options.items() if key not in _NOT_INPUT})
+        self.context = context
+        self.run = replace(
+            run,
+            check_mode=run.check_mode or self._chosen.is_preview,
+            # A saved plan may not rest on something that is missing.
+            follows_other_tasks=options.get("follows_other_tasks", True) and not self._chosen.saves_plan,
+            # A spec's `wait: false` is meant for provisioning. The steps of the others depend on each other.
+            wait=run.wait or name != "provision",
+            guard=self._guard,
+        )
+        self._plans = self._approved_plans()
+
+    @cached_property
+    def target(self) -> Target:
+        """The cluster as the run first saw it."""
+        return Target.of(self.context)
+
+    def _approved_plans(self) -> Json | None:
+        if self._chosen.approved is not None and self._chosen.saves_plan:
+            # In a workflow, an earlier job's artifact reaches every later one.
+            self.run.journal.warn(["eks_plan is ignored, as eks_save_plan asks for a new plan."])
+        elif self._chosen.approved is not None:
+            return read_plans(self._chosen.approved)
+        return None
+
+    def execute(self, build: Callable[[], Work]) -> Json:
+        self._bind()
+        warnings = list(self.run.journal.warnings)
+        work, plan = self._plan(build)
+        if self.run.check_mode:
+            return self._preview(work, plan)
+        if not (self._guard.needs_lock and _writes_to_cluster(plan)):
+            try:
+                return self._apply(work, plan)
+            except Failure:
+                # A plan that only waits for others' work can find something to write afterwards.
+                if not self._guard.has_held_back:
+                    raise
+        self.run.journal.warnings = warnings
+        with locked(self.run, self.context, self._name, self._chosen.lock_timeout) as lock:
+            self._guard.lock, self._guard.needs_lock = lock, False
+            self.context.aws.forget_reads()
+            self._bind()
+            return self._apply(*self._plan(build))
+
+    def _bind(self) -> None:
+        resolutions = self.context.aws.resolutions
+        if self._plans:
+            saved = plan_for(self._plans, self._name, Target.of(self.context))
+            self._guard.approval = Approval(saved.writes, has_same_input=saved.input == self._input)
+            resolutions.bind(saved.resolved)
+        elif self._chosen.saves_plan or self._chosen.markdown_path:
+            resolutions.bind({})
+
+    def _plan(self, build: Callable[[], Work]) -> tuple[Work, TaskPlan]:
+        work = build()
+        plan = plan_all(self.run.gateway, work.graph)
+        self.run.validate(plan.plans)
+        self._guard.check_whole(plan)
+        return work, plan
+
+    def _show(self, plan: TaskPlan) -> PlanSummary:
+        summary = summarise(self.target, plan)
+        self.run.journal.report["summary"] = summary.lines
+        self.run.progress.show_plan(self.context.name, summary.lines)
+        return summary
+
+    def _apply(self, work: Work, plan: TaskPlan) -> Json:
+        self._show(plan)
+        with work.around():
+            observed = apply_all(self.run, work.graph, plan, concurrency=work.concurrency)
+        return work.result(observed)
+
+    def _preview(self, work: Work, plan: TaskPlan) -> Json:
+        chosen, summary = self._chosen, self._show(plan)
+        result = work.result(apply_all(self.run, work.graph, plan))
+        if chosen.saves_plan:
+            document = self._saved(plan, summary).as_document()
+            if chosen.plan_path:
+                write_plan(chosen.plan_path, document)
+            self.run.journal.report["plan"] = document
+        if chosen.markdown_path:
+            write_markdown(chosen.markdown_path, as_markdown(summary, self._name, self.run.journal.warnings))
+        if chosen.fail_on_change and _writes_to_cluster(plan):
+            raise Failure(f"eks_fail_on_change is set, and {self._name} would write. {summary.lines[0]}", code="Drift")
+        return result
+
+    def _saved(self, plan: TaskPlan, summary: PlanSummary) -> SavedPlan:
+        writes = [write for each in plan.resources for write in approve(each.label, each.plan)]
+        resolved = self.context.aws.resolutions.as_data()
+        return SavedPlan(self._name, self.target, self._input, resolved, writes, summary.lines)
+
+
+def _writes_to_cluster(plan: TaskPlan) -> bool:
+    return any(step.write and not step.is_local for _label, step in plan.steps)

@@ -1,0 +1,34 @@
+"""The cluster that a command is run on."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import UTC
+
+from ..._aws.arns import Arn, is_arn
+from ..._resources.base.context import ClusterContext
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    account: str
+    region: str
+    # None if the cluster does not exist. It tells the cluster from a later one of the same name.
+    created: str | None = None
+
+    @classmethod
+    def of(cls, context: ClusterContext) -> Target:
+        """Only a cluster that does not exist costs a call to STS."""
+        cluster = context.describe() or {}
+        arn = cluster.get("arn") or ""
+        account = (Arn.parse(arn) if is_arn(arn) else context.aws.caller).account
+        created = cluster["createdAt"].astimezone(UTC).strftime("%Y-%m-%d %H:%M:%S UTC") if cluster else None
+        return cls(context.name, account, context.aws.region, created)
+
+    @property
+    def key(self) -> str:
+        return f"{self.account}/{self.region}/{self.name}"
+
+    def __str__(self) -> str:
+        return f"{self.name} (account {self.account}, {self.region})"
