@@ -122,7 +122,7 @@ class Step:
     remedy: str = ""
     # A warning that the user should see in time to stop the task: before its first write, and when this step begins.
     caution: str = ""
-    # Options and members of the request that an approved plan does not bind, as others move them: an autoscaler's size.
+    # What a saved plan does not bind, such as a size that an autoscaler moves: "changes/OPTION" or "request/MEMBER".
     not_bound: tuple[str, ...] = ()
     # True for a write to a file on this machine. It needs no lock, and is no drift of the cluster.
     is_local: bool = False
@@ -160,6 +160,8 @@ class Plan:
     # By operation, the writes that can only be found during the run, such as those that remove what a cluster leaves.
     # Each has the words that the plan shows for it, and approving the plan allows it.
     possible_writes: dict[str, str] = field(default_factory=dict)
+    # Steps that are needed only if a controller fails to do what an approved step asks of it.
+    possible_steps: list[Step] = field(default_factory=list)
 
     @property
     def writes(self) -> list[Step]:
@@ -174,6 +176,7 @@ class Plan:
         self.wait_for_running = self.wait_for_running or other.wait_for_running
         self.outputs = {**self.outputs, **other.outputs}
         self.possible_writes = {**self.possible_writes, **other.possible_writes}
+        self.possible_steps += other.possible_steps
         self.removes |= other.removes
         self.identity = self.identity or other.identity
         return self

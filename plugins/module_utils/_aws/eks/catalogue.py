@@ -37,7 +37,8 @@ def supported(versions: dict[str, Json]) -> list[str]:
 
 def default_version(aws: Aws) -> str:
     versions = cluster_versions(aws)
-    return next((minor for minor, entry in versions.items() if entry.get("defaultVersion")), supported(versions)[-1])
+    marked = (minor for minor, entry in versions.items() if entry.get("defaultVersion"))
+    return aws.resolutions.resolve("default version", lambda: next(marked, supported(versions)[-1]))
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,15 @@ def addon_versions_for(aws: Aws, name: str, minor: str) -> AddonVersions:
             entries={entry["addonVersion"]: entry for entry in entries},
         )
 
-    return aws.remember_always(("addon offer", name, minor), read)
+    offer = aws.remember_always(("addon offer", name, minor), read)
+    return _as_planned(aws, f"of add-on {name} for {minor}", offer) if aws.resolutions.is_binding else offer
+
+
+def _as_planned(aws: Aws, subject: str, offer: AddonVersions) -> AddonVersions:
+    """A build that came out after a plan was saved could change its latest version, and those on the way."""
+    known = aws.resolutions.resolve(f"versions {subject}", lambda: " ".join(offer.versions)).split()
+    default = aws.resolutions.resolve(f"default {subject}", lambda: offer.default)
+    return replace(offer, versions=tuple(each for each in offer.versions if each in known), default=default)
 
 
 def addon_versions_from(entries: list[Json], minor: str) -> AddonVersions:
@@ -126,7 +135,10 @@ def latest_release(aws: Aws, ami_type: str, minor: str) -> str | None:
     name = release_parameter(ami_type, minor)
     if name is None:
         return None
-    release: str | None = aws.remember_always(
-        ("release", name), lambda: aws.find("ssm", "GetParameter", Name=name).get("Parameter", {}).get("Value")
-    )
-    return release
+
+    def read() -> str | None:
+        release: str | None = aws.find("ssm", "GetParameter", Name=name).get("Parameter", {}).get("Value")
+        return release
+
+    symbol = f"latest release of {ami_type} for {minor}"
+    return aws.resolutions.resolve(symbol, lambda: aws.remember_always(("release", name), read))

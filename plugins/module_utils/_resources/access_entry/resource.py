@@ -230,6 +230,7 @@ class AccessEntry(ClusterChild[ObservedEntry]):
             # This shows in a preview, and makes a task that does not wait hold on until the entry can be seen.
             summary = f"look at the {self.title} once cluster {self.cluster} takes access entries"
             plan.steps.append(Step(action=Action.WAIT, summary=summary))
+            plan.possible_writes = {"DeleteAccessEntry": "delete it, if EKS makes one"}
         if observed.live and observed.locks_out_caller:
             losses = " and ".join(self._losses(observed, observed.live))
             plan.refusals.append(

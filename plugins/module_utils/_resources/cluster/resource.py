@@ -81,6 +81,9 @@ class Cluster:
             want["authentication_mode"] = "API_AND_CONFIG_MAP"
         if live is None and "version" not in want and self.context.peers.cluster:
             observed.default_version = default_version(aws)
+            if aws.resolutions.is_binding:
+                want["version"] = observed.default_version
+                observed.version = observe_version(aws, want, live)
         return observed
 
     def plan(self, observed: ObservedCluster) -> Plan:

@@ -186,7 +186,12 @@ class IamRole(BaseResource[ObservedRole]):
         # EKS deletes a node group's instance profile with the group, so those of a role in use are left to it.
         profiles = [] if observed.is_in_use else observed.instance_profiles
         steps = deletion_steps(live["RoleName"], observed.attached, observed.inline, profiles)
-        return Plan(steps=steps, refusals=refusals)
+        left = {"RemoveRoleFromInstanceProfile": "take it out of any instance profile that EKS leaves behind"}
+        return Plan(
+            steps=steps,
+            refusals=refusals,
+            possible_writes=left if observed.is_in_use and observed.instance_profiles else {},
+        )
 
     def identity(self, live: Json) -> object:
         return live["RoleId"]

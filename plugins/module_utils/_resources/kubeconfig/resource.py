@@ -6,7 +6,7 @@ import importlib.util
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -151,7 +151,9 @@ class Kubeconfig:
         if observed.abandoned_lock and not any(step.write for step in plan.steps):
             summary = f"remove the lock that a killed run left on {location.path}"
             plan.steps.append(Step(action=Action.UPDATE, summary=summary, write=Unlock(location.path)))
-        return plan.extend(self._precedence(observed.wanted, location)) if observed.wanted else plan
+        if observed.wanted:
+            plan.extend(self._precedence(observed.wanted, location))
+        return replace(plan, steps=[replace(step, is_local=True) for step in plan.steps])
 
     def result(self, observed: ObservedKubeconfig) -> Json:
         edit, config, want = observed.edit, observed.config, observed.wanted

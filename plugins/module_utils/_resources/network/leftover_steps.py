@@ -15,6 +15,13 @@ _DIRECTIONS = (
     ("IpPermissionsEgress", "outbound", "RevokeSecurityGroupEgress"),
 )
 
+# Deleting nodes, load balancers and the cluster frees things that no plan can list.
+LATE_REMOVALS = {
+    "DeleteNetworkInterface": "delete the network interfaces that the cluster leaves",
+    "DeleteSecurityGroup": "delete the security groups that the cluster leaves",
+    **{call: f"revoke the {way} rules that tie those groups to each other" for _key, way, call in _DIRECTIONS},
+}
+
 
 def removal_steps(leftovers: LeftoverResources) -> list[Step]:
     """Interfaces first, then each group before those that its rules refer to.

@@ -13,7 +13,7 @@ from ..._common.types import Json
 from ..._engine.plan import Action, Change, Plan, Step
 from ..base.cluster_child import cluster_leaving
 from . import guardduty
-from .leftover_steps import removal_steps
+from .leftover_steps import LATE_REMOVALS, removal_steps
 from .obstacles import Obstacles
 from .occupants import Occupants, find_occupants
 from .release import Released, release_step
@@ -48,6 +48,7 @@ def plan_removal(cluster: str, stack: Json, found: Obstacles) -> Plan:
         plan.extend(_beside_cluster(cluster, name, found))
     else:
         plan.extend(_after_cluster(cluster, name, found))
+    plan.possible_writes = {**LATE_REMOVALS, "DeleteVpcEndpoints": "delete any VPC endpoint that GuardDuty adds"}
     return plan.extend(_deletions(cluster, stack, found))
 
 

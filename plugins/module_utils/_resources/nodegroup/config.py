@@ -99,5 +99,6 @@ def _step(live: Json, request: Json, changes: tuple[Change, ...]) -> Step:
         # Changing a taint's effect takes two calls on the same option.
         subject="remove taints" if list(request.get("taints", ())) == ["removeTaints"] else "",
         changes=changes,
+        not_bound=("changes/scaling_config.desired_size",),
         minutes=60,
     )

@@ -21,6 +21,8 @@ class ObservedNodegroup(Observed):
     label_owner: Owner | None = None
     # Read only when release_version is latest.
     latest_release: str | None = None
+    # By minor, the release that a saved plan fixes for a roll that names none.
+    pinned_releases: dict[str, str] = field(default_factory=dict)
     # The refusals and warnings that AWS's catalogues give for the creation or the roll.
     review: Plan = field(default_factory=Plan)
     # Whether the task removes other compute. Read only for a DEGRADED group.

@@ -28,6 +28,7 @@ from .export import export_options
 from .fields import FIELDS, OPTIONS, read_want
 from .labels.planner import observe_owner, plan_labels, read_request
 from .observed import ObservedNodegroup
+from .pinning import pin
 from .review import NodegroupReview
 from .roll import LATEST, is_custom, plan_roll, release_minor, target_minor
 from .template import resolve_template
@@ -95,6 +96,7 @@ class Nodegroup(NamedChild[ObservedNodegroup]):
             observed.latest_release = latest_release(aws, live["amiType"], target_minor(want, live))
         review = NodegroupReview(self.context, self.title, observed)
         observed.review = review.of_roll(live) if live else review.of_creation()
+        pin(aws, observed)
 
     def _resolve_template(self, observed: ObservedNodegroup) -> None:
         wanted, present = observed.want.get("launch_template"), dig(observed.live, "launchTemplate") or {}
@@ -133,9 +135,8 @@ class Nodegroup(NamedChild[ObservedNodegroup]):
             plan.extend(plan_labels(self.labels, live, observed.label_owner))
         if dig(want, "launch_template.version") and not live.get("launchTemplate"):
             return plan
-        return plan.extend(
-            plan_roll(want, live, cluster_minor=dig(observed.cluster, "version"), latest=observed.latest_release)
-        )
+        minor, latest = dig(observed.cluster, "version"), observed.latest_release
+        return plan.extend(plan_roll(want, live, cluster_minor=minor, latest=latest, pinned=observed.pinned_releases))
 
     def observe(self, upstream: Upstream) -> ObservedNodegroup:
         observed = super().observe(upstream)
@@ -168,7 +169,11 @@ class Nodegroup(NamedChild[ObservedNodegroup]):
         if counts := observed.node_counts:
             changes.append(Change("nodes_in_cluster", sum(counts.before.values()), sum(counts.after.values())))
             plan.warnings.append(counts.warning)
-        plan.steps = [replace(step, changes=(*step.changes, *changes)) if step.write else step for step in plan.steps]
+        counted = ("changes/nodes", "changes/nodes_in_cluster")
+        plan.steps = [
+            replace(step, changes=(*step.changes, *changes), not_bound=counted) if step.write else step
+            for step in plan.steps
+        ]
         return plan
 
     def result(self, observed: ObservedNodegroup) -> Json:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
@@ -100,11 +100,20 @@ def roll_changes(
     return tuple(change for change in candidates if change.after not in (None, change.before))
 
 
-def plan_roll(want: Json, live: Json, *, cluster_minor: str | None, latest: str | None) -> Plan:
-    """`latest` is the newest release of the wanted minor, if release_version asks for it."""
+def plan_roll(
+    want: Json, live: Json, *, cluster_minor: str | None, latest: str | None, pinned: Mapping[str, str] | None = None
+) -> Plan:
+    """`latest` is the newest release of the wanted minor, if release_version asks for it.
+
+    `pinned` has a release for each new minor. Without one, EKS takes its newest.
+    """
     template = dig(want, "launch_template.version")
     template = template if roll_changes(live, template=template) else None
-    plan = _plan_custom(want, live, template) if is_custom(live) else _plan(want, live, template, cluster_minor, latest)
+    plan = (
+        _plan_custom(want, live, template)
+        if is_custom(live)
+        else _plan(want, live, template, cluster_minor, latest, pinned or {})
+    )
     if plan.steps:
         plan.refusals += degraded_problems(live)
         plan.outputs = {"status": "ACTIVE", "version": target_minor(want, live)}
@@ -113,10 +122,17 @@ def plan_roll(want: Json, live: Json, *, cluster_minor: str | None, latest: str 
     return plan
 
 
-def _plan(want: Json, live: Json, template: str | None, cluster_minor: str | None, latest: str | None) -> Plan:
+def _plan(
+    want: Json,
+    live: Json,
+    template: str | None,
+    cluster_minor: str | None,
+    latest: str | None,
+    pinned: Mapping[str, str],
+) -> Plan:
     start, target, release = live["version"], target_minor(want, live), want.get("release_version")
     if target != start:
-        release = None if release == LATEST else release
+        release = pinned.get(target) if release in (None, LATEST) else release
     elif release == LATEST and latest is None:
         reason = f"AWS publishes no newest release for {live.get('amiType')} on {start}."
         return Plan(refusals=[f"{reason} Give node group {want['name']} an exact release_version."])
@@ -129,13 +145,16 @@ def _plan(want: Json, live: Json, template: str | None, cluster_minor: str | Non
         *image_problems(want, live.get("amiType"), target, cluster_minor),
         *_rollback_problems(want, start, target),
     ]
-    return Plan(steps=_steps(want, live, target, release, template), refusals=refusals)
+    return Plan(steps=_steps(want, live, target, {**pinned, target: release}, template), refusals=refusals)
 
 
-def _steps(want: Json, live: Json, target: str, release: str | None, template: str | None) -> list[Step]:
+def _steps(want: Json, live: Json, target: str, releases: Mapping[str, str | None], template: str | None) -> list[Step]:
     force, way = want.get("force_upgrade", False), [live["version"], *minors_after(live["version"], target)[:-1]]
-    steps = [_step({**live, "version": start}, version=end, force=force) for start, end in pairwise(way)]
-    last = partial(_step, version=target, release=release, template=template, force=force)
+    steps = [
+        _step({**live, "version": start}, version=end, release=releases.get(end), force=force)
+        for start, end in pairwise(way)
+    ]
+    last = partial(_step, version=target, release=releases[target], template=template, force=force)
     steps.append(last({**live, "version": way[-1]}))
     if len(steps) > 1 and want.get(SKIPS_MINORS):
         # AWS does not say whether a group may skip minors. If EKS rejects that, the fallback goes one at a time.
@@ -203,5 +222,7 @@ def _step(
         wait_for_running=NODEGROUP.updates(cluster, name),
         subject=" ".join(change.after for change in changes),
         changes=changes,
+        # The request says where it ends. Where it starts depends on how far an earlier run got.
+        not_bound=("changes/version", "changes/release_version") if is_new_minor else (),
         minutes=60 + DRAIN_MINUTES * (dig(live, "scalingConfig.desiredSize") or 0),
     )

@@ -28,6 +28,15 @@ def resolve_template(aws: Aws, template: Json, *, fresh: bool = False) -> Templa
 
     Groups share one read while a task is planned. After that it must be `fresh`, as a write can move those two.
     """
+    version = template.get("version") or "$Default"
+    if aws.resolutions.is_binding and not version.isdecimal():
+        symbol = f"{version} of launch template {template.get('id') or template['name']}"
+        number = aws.resolutions.resolve(symbol, lambda: getattr(_find(aws, template, fresh=fresh), "number", None))
+        return _find(aws, {**template, "version": number}, fresh=False) if number else None
+    return _find(aws, template, fresh=fresh)
+
+
+def _find(aws: Aws, template: Json, *, fresh: bool) -> TemplateVersion | None:
     key = ("resolved launch template", *(template.get(part) for part in ("id", "name", "version")))
     if fresh:
         aws.forget(key)

@@ -11,7 +11,8 @@ from ..._aws.credentials import CONNECTION
 from ..._common.errors import Failure
 from ..._common.options import WAITING
 from ..._common.types import Json
-from ..._engine.approval import Approval, approve, digest
+from ..._engine.approval import Approval, approve
+from ..._engine.fingerprint import digest
 from ..._engine.graph import Graph
 from ..._engine.planner import TaskPlan, plan_all
 from ..._engine.run import Run

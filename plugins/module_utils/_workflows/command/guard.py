@@ -24,8 +24,8 @@ class CommandGuard(WriteGuard):
         if self.approval is None:
             return
         writes = ((each, step) for each in plan.resources for step in each.plan.writes)
-        found = [self.approval.difference(each.label, each.plan, step) for each, step in writes]
-        if differences := [difference for difference in found if difference]:
+        found = [(each.label, self.approval.difference(each.label, each.plan, step)) for each, step in writes]
+        if differences := [f"{label}: {difference}" for label, difference in found if difference]:
             raise Refusal(
                 differences, heading="The run differs from the approved plan, so nothing was written.", end=SAVE_AGAIN
             )
@@ -33,8 +33,7 @@ class CommandGuard(WriteGuard):
     def check_step(self, label: str, plan: Plan, step: Step) -> None:
         if self.approval and (difference := self.approval.difference(label, plan, step)):
             # A stale read looks the same as someone else's change, but passes.
-            text = difference.removeprefix(f"{label}: ")
-            raise StalePlan(f"{text} That was not sent. {SAVE_AGAIN}", retry_for_seconds=2 * LAG_SECONDS)
+            raise StalePlan(f"{difference} That was not sent. {SAVE_AGAIN}", retry_for_seconds=2 * LAG_SECONDS)
         if self.needs_lock and not step.is_local:
             self.has_held_back = True
             raise Failure("It must be planned again under the lock.")

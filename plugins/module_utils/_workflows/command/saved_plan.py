@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from ..._common.errors import Refusal
 from ..._common.text import inert, join_truncated
 from ..._common.types import Json
-from ..._engine.approval import ApprovedWrite, digest
+from ..._engine.approval import ApprovedWrite
+from ..._engine.fingerprint import digest
 from .target import Target
 
 KIND = "converge.eks plan"
@@ -48,14 +49,7 @@ class SavedPlan:
 
 
 def _write_as_data(write: ApprovedWrite) -> Json:
-    return {
-        "resource": write.resource,
-        "operation": write.operation,
-        "summary": write.summary,
-        "digest": write.digest,
-        "unknown": list(write.unknown),
-        "options": dict(write.options),
-    }
+    return {name: value for name, value in asdict(write).items() if value}
 
 
 def is_plan(document: Any) -> bool:
@@ -108,15 +102,7 @@ def plan_for(clusters: Json, command: str, target: Target) -> SavedPlan:
                 f"but the present one was created {target.created}. {SAVE_AGAIN}"
             ]
         )
-    writes = [
-        ApprovedWrite(
-            each["resource"],
-            each["operation"],
-            each["summary"],
-            each.get("digest"),
-            tuple(each["unknown"]),
-            each["options"],
-        )
-        for each in entry["writes"]
-    ]
+    if target.created and not entry.get("cluster_created") and not target.is_ours:
+        raise Refusal([f"Cluster {target.name} was made by something else after the plan was saved. {SAVE_AGAIN}"])
+    writes = [ApprovedWrite(**each) for each in entry["writes"]]
     return SavedPlan(command, target, entry["input"], entry["resolved"], writes, entry["summary"])

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC
 
 from ..._aws.arns import Arn, is_arn
+from ..._aws.tags import CREATED_BY_US
 from ..._resources.base.context import ClusterContext
 
 
@@ -16,6 +17,8 @@ class Target:
     region: str
     # None if the cluster does not exist. It tells the cluster from a later one of the same name.
     created: str | None = None
+    # Whether the collection created it.
+    is_ours: bool = False
 
     @classmethod
     def of(cls, context: ClusterContext) -> Target:
@@ -24,7 +27,8 @@ class Target:
         arn = cluster.get("arn") or ""
         account = (Arn.parse(arn) if is_arn(arn) else context.aws.caller).account
         created = cluster["createdAt"].astimezone(UTC).strftime("%Y-%m-%d %H:%M:%S UTC") if cluster else None
-        return cls(context.name, account, context.aws.region, created)
+        is_ours = CREATED_BY_US.items() <= (cluster.get("tags") or {}).items()
+        return cls(context.name, account, context.aws.region, created, is_ours)
 
     @property
     def key(self) -> str:

@@ -10,7 +10,7 @@ from ..._engine.plan import Plan
 from ..._engine.upstream import Upstream
 from ..._resources.base.cluster_child import cluster_leaving
 from ..._resources.base.context import ClusterContext
-from ..._resources.network.leftover_steps import removal_steps
+from ..._resources.network.leftover_steps import LATE_REMOVALS, removal_steps
 from ..._resources.network.leftovers import LeftoverResources, abandoned_interfaces, find_leftovers
 from ..._resources.network.release import Released, release_step
 
@@ -63,6 +63,7 @@ class Leftovers:
         elif observed.found.releasing:
             plan.steps.append(release_step(_LeftoversReleased(name)))
         plan.steps += removal_steps(observed.found)
+        plan.possible_writes = dict(LATE_REMOVALS) if plan.steps else {}
         return plan
 
 

@@ -19,6 +19,8 @@ from ..._resources.network.occupants import hostnames_going
 class Orphans:
     cluster_exists: bool
     found: list[Balancer] = field(default_factory=list)
+    # Those that their controllers are asked to delete.
+    covered: list[Balancer] = field(default_factory=list)
     kept: list[Balancer] = field(default_factory=list)
     protected: list[Balancer] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -43,6 +45,7 @@ class OrphanedBalancers:
         covered = hostnames_going(upstream, name)
         balancers = load_balancers(aws)
         tagged = [each for each in balancers if is_controllers(each.tags, name) and each.hostname not in covered]
+        orphans.covered = [each for each in balancers if each.hostname in covered]
         staying = {each.deletion.request.get("LoadBalancerArn") for each in balancers if each not in tagged}
         # A target group without a load balancer may be one that a live controller is about to remove.
         tagged += [
@@ -91,14 +94,18 @@ class OrphanedBalancers:
             plan.steps.append(
                 cluster_leaving(self.context.name, "wait until the cluster is gone, then look for its load balancers")
             )
-        plan.steps += [
-            Step(
-                action=Action.DELETE,
-                summary=f"delete {each.title}",
-                write=each.deletion,
-                subject=each.address,
-                changes=(Change(each.title, "present", "absent"),),
-            )
-            for each in observed.found
-        ]
+        plan.steps += map(_deletion, observed.found)
+        plan.possible_steps = [_deletion(each) for each in observed.covered]
+        if observed.covered:
+            plan.possible_writes = {"DeleteTargetGroup": "delete the target groups that its controllers leave"}
         return plan
+
+
+def _deletion(balancer: Balancer) -> Step:
+    return Step(
+        action=Action.DELETE,
+        summary=f"delete {balancer.title}",
+        write=balancer.deletion,
+        subject=balancer.address,
+        changes=(Change(balancer.title, "present", "absent"),),
+    )

@@ -53,6 +53,8 @@ class ControlPlaneMove(Cluster):
         if observed.live is None:
             return Plan(refusals=[absent_cluster(self.context.name)])
         plan = super().plan(observed)
+        if self._state.request.waive_insights:  # Only the last look at the insights tells whether force is needed.
+            plan.steps = [replace(step, not_bound=("request/force",)) for step in plan.steps]
         if self._marker and plan.steps and plan.steps[-1].action is Action.UPGRADE:
             # A run with a nearer target may have replaced or removed the marker.
             marking = plan_marking(with_planned_marker(observed.live), self._marker)

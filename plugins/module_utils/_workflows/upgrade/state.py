@@ -95,9 +95,17 @@ def _target(state: UpgradeState) -> str:
     asked = state.request.version or here
     if asked not in (NEXT, LATEST):
         return asked
-    ahead = [
-        minor for minor in supported(cluster_versions(state.context.aws)) if minor_number(minor) > minor_number(here)
-    ]
+    return state.context.aws.resolutions.resolve(f"{asked} version", lambda: _meaning(state, asked))
+
+
+def _minors_ahead(state: UpgradeState) -> list[str]:
+    offered, here = supported(cluster_versions(state.context.aws)), state.cluster["version"]
+    return [minor for minor in offered if minor_number(minor) > minor_number(here)]
+
+
+def _meaning(state: UpgradeState, asked: str) -> str:
+    here: str = state.cluster["version"]
+    ahead = _minors_ahead(state)
     if asked == LATEST:
         return ahead[-1] if ahead else here
     # Repeating the command must finish the same upgrade, and not begin another.
@@ -144,7 +152,7 @@ def _target_findings(state: UpgradeState, target: str) -> Iterator[Finding]:
             yield Finding(
                 "TargetUnknown", label, message, f"It offers {', '.join(offered)}, and upgrades one minor at a time."
             )
-    elif request.version == NEXT and not state.marker:
+    elif request.version == NEXT and not state.marker and not _minors_ahead(state):
         yield warning("NoNewerVersion", label, f"EKS offers no version after {here}.", "There is nothing to do.")
 
 
