@@ -5,6 +5,8 @@ from demo.errors import DemoError
 from demo.playbooks import Playbooks
 from sandbox import Sandbox
 
+SPEC_FILE = ("-e", "eks_spec_file=spec.yml")
+
 
 class Lifecycle:
     def __init__(self, box: Sandbox, playbooks: Playbooks) -> None:
@@ -15,17 +17,33 @@ class Lifecycle:
         before = self._box.inventory()
         self.provision("Provision the cluster", spec, changes=True, writes=True)
         self.provision("Run it again: nothing changes", spec, changes=False, writes=False)
-        edited, description = specs.edited(spec)
-        self.provision(f"Preview an edit: {description}", edited, "--check", "--diff", changes=True, writes=False)
-        self.provision("Apply the edit", edited, changes=True, writes=True)
+        self.review_and_apply(spec)
         if upgrade_to:
-            command = ["upgrade", "-e", "@spec.yml", "-e", f"eks_version={upgrade_to}"]
+            command = ["upgrade", *SPEC_FILE, "-e", f"eks_version={upgrade_to}"]
             self._step(f"Upgrade to {upgrade_to}: control plane, nodes and add-ons", command, changes=True, writes=True)
         self.destroy(spec, before)
 
+    def review_and_apply(self, spec: specs.Spec) -> None:
+        edited, description = specs.edited(spec)
+        save, apply = ("-e", "eks_save_plan=plan.json"), ("-e", "eks_plan=plan.json")
+        self.provision(f"Save the plan of an edit: {description}", edited, *save, changes=True, writes=False)
+
+        eks = self._box.client("eks", spec["region"])
+        arn = eks.describe_cluster(name=str(spec["name"]))["cluster"]["arn"]
+        eks.tag_resource(resourceArn=arn, tags={"demo": "hotfix"})
+        print("\n=== A colleague tags the cluster demo=hotfix. The plan would overwrite that, so it is refused\n")
+        earlier = len(self._box.writes())
+        self._playbooks.run("provision", *SPEC_FILE, *apply, fails_with="differs from the approved plan")
+        if len(self._box.writes()) > earlier:
+            raise DemoError("The plan was refused, but the run wrote all the same.")
+        print("As expected: refused, writes to the sandbox: 0")
+
+        self.provision("Save a new plan, which shows the colleague's tag", edited, *save, changes=True, writes=False)
+        self.provision("Apply that plan", edited, *apply, changes=True, writes=True)
+
     def provision(self, title: str, spec: specs.Spec, *flags: str, changes: bool, writes: bool) -> None:
         specs.write(self._playbooks.folder / "spec.yml", {"eks_spec": spec})
-        self._step(title, ["provision", "-e", "@spec.yml", *flags], changes=changes, writes=writes)
+        self._step(title, ["provision", *SPEC_FILE, *flags], changes=changes, writes=writes)
 
     def destroy(self, spec: specs.Spec, before: dict[str, list[str]]) -> None:
         variables = {"eks_cluster_name": spec["name"], "eks_region": spec["region"], "eks_confirm": spec["name"]}

@@ -60,8 +60,8 @@ class Playbooks:
             "PYTHONWARNINGS": "ignore:DSA is deprecated",  # from ansible-core's SSH agent, which no run here uses
         }
 
-    def run(self, playbook: str, *arguments: str) -> int:
-        """The number of tasks that reported a change."""
+    def run(self, playbook: str, *arguments: str, fails_with: str = "") -> int:
+        """The number of tasks that reported a change. With `fails_with`, the run must fail and say that."""
         words = [f"converge.eks.{playbook}", *arguments]
         print(f"$ ansible-playbook {shlex.join(words)}", flush=True)
         output = ""
@@ -77,7 +77,9 @@ class Playbooks:
                 print(line, end="", flush=True)
                 output += line
         counts = RECAP.findall(COLOUR.sub("", output))
-        if process.returncode or not counts:
+        if fails_with and not (process.returncode and fails_with in output):
+            raise DemoError(f'converge.eks.{playbook} should have failed with "{fails_with}". Its output is above.')
+        if not fails_with and (process.returncode or not counts):
             raise DemoError(
                 f"converge.eks.{playbook} did not finish (exit code {process.returncode}). Its output is above."
             )

@@ -253,7 +253,7 @@ def test_a_rehearsal_ignores_the_account_that_the_shell_and_the_spec_name(box, t
         check=False,
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    assert done.stdout.count("As expected") == 5
+    assert done.stdout.count("As expected") == 7
     assert list(box.calls) == []
     assert not own_kubeconfig.exists()
     assert list((tmp_path / "home").iterdir()) == []

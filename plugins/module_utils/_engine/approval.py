@@ -26,8 +26,8 @@ class ApprovedWrite:
     # The places of values that the plan cannot fix, such as ids that AWS has yet to assign, and a digest of the rest.
     unbound: Sequence[str] = ()
     bound_digest: str | None = None
-    # By option, a digest for each key or item that changes.
-    changes: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # By option, a digest for each key or item that changes, with spaces between them.
+    changes: Mapping[str, str] = field(default_factory=dict)
 
 
 def approve(label: str, plan: Plan) -> list[ApprovedWrite]:
@@ -46,7 +46,7 @@ def _approved(resource: str, fingerprint: Fingerprint, step: Step) -> ApprovedWr
         fingerprint.digest(),
         unbound,
         fingerprint.digest(without=unbound) if unbound else None,
-        fingerprint.changes(),
+        {option: " ".join(digests) for option, digests in fingerprint.changes().items()},
     )
 
 
@@ -80,8 +80,9 @@ class Approval:
                 return None
             return f"{wish}. The spec or the options have changed since the plan, which did not fix all of this step."
         if inert(step.summary) not in (planned := [each.summary for each in candidates]):
-            return f'{wish}, but the plan says "{planned[0]}".' if len(planned) == 1 else f"{wish}, unlike the plan."
-        if new_options:
+            instead = f' The plan has "{planned[0]}".' if len(planned) == 1 else ""
+            return f"{wish}, which is not in the plan.{instead}"
+        if new_options and step.action is not Action.DELETE:
             return f"{wish}, but the plan has other values for {', '.join(new_options)}."
         if plan.removes:
             return f"{wish}, but it was made again since the plan, or is removed in another way."
@@ -93,7 +94,7 @@ def _unapproved_options(found: Fingerprint, candidates: Sequence[ApprovedWrite])
     approved: dict[str, set[str]] = defaultdict(set)
     for each in candidates:
         for option, digests in each.changes.items():
-            approved[option].update(digests)
+            approved[option].update(digests.split())
     changes = found.changes()
     if new := [option for option, digests in changes.items() if not approved.get(option, set()) >= set(digests)]:
         return new

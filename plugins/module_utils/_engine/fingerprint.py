@@ -25,11 +25,13 @@ def digest(value: Any) -> str:
 class Fingerprint:
     def __init__(self, plan: Plan, step: Step) -> None:
         self._not_bound = step.not_bound
+        self._changes = {change.option: _parts(change) for change in step.changes}
         self._facts = _plain(
             {
                 # An AWS request is taken as it is sent, so that the digest outlasts changes to the code around it.
                 "request": getattr(step.write, "request", step.write),
-                "changes": {change.option: _parts(change) for change in step.changes},
+                # The request of an update does not say what it overwrites.
+                "changes": None if step.action in (Action.CREATE, Action.DELETE) else self._changes,
                 # What is yet to be made has no identity, even if the same run removes it.
                 "identity": (plan.identity or UNKNOWN_TEXT) if plan.removes or step.action is Action.DELETE else None,
             },
@@ -52,7 +54,7 @@ class Fingerprint:
         """A change that is not bound has no digests."""
         return {
             inert(option): [] if f"changes/{option}" in self._not_bound else sorted(map(digest, parts))
-            for option, parts in self._facts["changes"].items()
+            for option, parts in self._changes.items()
         }
 
 

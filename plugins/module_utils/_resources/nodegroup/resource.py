@@ -169,11 +169,7 @@ class Nodegroup(NamedChild[ObservedNodegroup]):
         if counts := observed.node_counts:
             changes.append(Change("nodes_in_cluster", sum(counts.before.values()), sum(counts.after.values())))
             plan.warnings.append(counts.warning)
-        counted = ("changes/nodes", "changes/nodes_in_cluster")
-        plan.steps = [
-            replace(step, changes=(*step.changes, *changes), not_bound=counted) if step.write else step
-            for step in plan.steps
-        ]
+        plan.steps = [replace(step, changes=(*step.changes, *changes)) if step.write else step for step in plan.steps]
         return plan
 
     def result(self, observed: ObservedNodegroup) -> Json:

@@ -128,10 +128,11 @@ class Command:
         if chosen.saves_plan:
             document = self._saved(plan, summary).as_document()
             if chosen.plan_path:
-                write_plan(chosen.plan_path, document)
+                write_plan(self.run.retrier, chosen.plan_path, document)
             self.run.journal.report["plan"] = document
         if chosen.markdown_path:
-            write_markdown(chosen.markdown_path, as_markdown(summary, self._name, self.run.journal.warnings))
+            comment = as_markdown(summary, self._name, self.run.journal.warnings)
+            write_markdown(self.run.retrier, chosen.markdown_path, comment)
         if chosen.fail_on_change and _writes_to_cluster(plan):
             raise Failure(f"eks_fail_on_change is set, and {self._name} would write. {summary.lines[0]}", code="Drift")
         return result

@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from ..._common import files
-from ..._common.errors import Failure, Refusal
+from ..._common.errors import Failure, NotYetVisible, Refusal
 from ..._common.limits import check_size
 from ..._common.locking import locked
 from ..._common.types import Json
+from ..._engine.retry import Retrier
 from .saved_plan import SAVE_AGAIN, check_document, is_plan
 
 # The action plugin sets this to a value that all the hosts of one run share.
@@ -44,7 +45,7 @@ def _parse(content: str | bytes, what: str) -> Any:
         raise Refusal([f"{what} is damaged, or is not a saved plan: it is not whole JSON. {SAVE_AGAIN}"]) from None
 
 
-def write_plan(path: Path, document: Json) -> None:
+def write_plan(retrier: Retrier, path: Path, document: Json) -> None:
     """An earlier run's plan is replaced. The clusters that this run has saved so far are kept."""
     run = _run_id()
 
@@ -58,10 +59,10 @@ def write_plan(path: Path, document: Json) -> None:
         clusters = dict(sorted({**kept, **document["clusters"]}.items()))
         return f"{json.dumps({**document, 'run': run, 'clusters': clusters}, indent=2)}\n".encode()
 
-    _rewrite(path, revise, "eks_save_plan")
+    _rewrite(retrier, path, revise, "eks_save_plan")
 
 
-def write_markdown(path: Path, section: str) -> None:
+def write_markdown(retrier: Retrier, path: Path, section: str) -> None:
     """As `write_plan`. Each cluster of the run adds its section."""
     opening = "<!-- converge.eks plan"
     first_line = f"{opening} {_run_id()} -->\n".encode()
@@ -73,14 +74,18 @@ def write_markdown(path: Path, section: str) -> None:
             )
         return (old if old and old.startswith(first_line) else first_line) + f"\n{section}".encode()
 
-    _rewrite(path, revise, "eks_plan_markdown")
+    _rewrite(retrier, path, revise, "eks_plan_markdown")
 
 
-def _rewrite(path: Path, revise: Callable[[bytes | None], bytes], option: str) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+def _rewrite(retrier: Retrier, path: Path, revise: Callable[[bytes | None], bytes], option: str) -> None:
+    def attempt() -> None:
         with locked(path):
             files.replace_all({path.resolve(): revise(files.read(path, option=option))})
+
+    try:
+        files.read(path, option=option)  # This refuses a folder or a device before a lock file is put beside it.
+        path.parent.mkdir(parents=True, exist_ok=True)
+        retrier.retry(attempt, on=NotYetVisible)
     except OSError as error:
         raise Failure(f"Cannot write {path}: {error.strerror}. Fix that, or set {option} to another file.") from None
 
