@@ -12,6 +12,15 @@ options:
     description:
       The name of the cluster. It is needed unless O(spec) has a C(name), and refused if it differs from that.
     type: str
+  spec_file:
+    description:
+      - The spec's file, in place of O(spec). It holds C(eks_spec), with or without C(eks_account_id), or the bare spec.
+      - Several are given as a list or separated by commas. Later files are merged into earlier ones, mappings deeply
+        and the lists of resources by their items' names. Other lists are replaced, and null takes a key out.
+      - The module reads the files itself, on the host where it runs. Nothing in them is templated or decrypted, text
+        such as C(0123) stays as it is written, and problems name their file and line.
+      - On the control node, a relative path starts where Ansible was run.
+    type: raw
   connection:
     description:
       - Connection options, such as C(profile) and C(assume_role), as one mapping, or YAML or JSON text. The roles pass

@@ -17,7 +17,7 @@ from ._aws.session import Aws
 from ._common import lease
 from ._common.errors import Failure, Refusal, explain
 from ._common.masking import MASK, masked_options, without_passwords
-from ._common.options import Options, normalize, without_omitted
+from ._common.options import Options, normalize, timeout_problems, without_omitted
 from ._common.types import Json
 from ._engine.journal import Journal
 from ._engine.progress import Progress
@@ -50,11 +50,11 @@ def run_module(
 ) -> None:
     """`prepare` may rearrange the raw arguments before Ansible validates and logs them."""
     options = {**CONNECTION, **options}
-    module = _open(options, prepare)
     journal = Journal()
+    _enter_working_folder(journal)  # `prepare` may read files
+    module = _open(options, prepare)
     result: Json = {}
     try:
-        _enter_working_folder(journal)
         with _lease(), _progress(module) as progress:
             task = _task(
                 {**without_omitted(options, module.params), **module.withheld},
@@ -118,8 +118,8 @@ def _progress(module: Any) -> Iterator[Progress]:
 
 
 def _task(options: Json, journal: Journal, progress: Progress, *, check_mode: bool) -> Task:
-    if options.get("wait_timeout", 1) <= 0:
-        raise Refusal(["wait_timeout must be a positive number of seconds. To skip the last wait, set wait to false."])
+    if problems := timeout_problems(options):
+        raise Refusal(problems)
     retrier = Retrier(options.get("wait_timeout"), listener=progress)
     aws = Aws(options, retrier)
     progress.conceal(
@@ -191,6 +191,8 @@ def _open(options: Options, prepare: Callable[[Json], Json] | None) -> Any:
                 # A plan is only long.
                 self.withheld = {name: self.params[name] for name in ("spec", "plan") if name in self.params}
                 self.params.update(dict.fromkeys(self.withheld, "(not shown)"))
+                if source := self.params.get("spec_file"):  # `prepare` has put the files' content here
+                    self.withheld["spec_file"], self.params["spec_file"] = source, str(source)
             except Failure as failure:
                 self.params = internal  # nothing is masked yet, so echo none of it
                 self.refusal = str(failure)

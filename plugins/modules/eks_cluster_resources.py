@@ -13,6 +13,7 @@ description:
     time.
   - Each item of a list takes the options of its own module, C(state) included. The cluster, the connection options,
     O(wait) and O(wait_timeout) belong to the task, not to an item.
+  - An item that needs only its name may be just that name, as in C([vpc-cni, coredns]).
   - Roles come before their users, and the pod identity agent before associations. vpc-cni, kube-proxy and the agent
     come before node groups and Fargate profiles, and all other add-ons after them.
   - A failure stops what depends on the failed item and lets the rest finish. Removals start only when everything that
@@ -110,8 +111,8 @@ EXAMPLES = r"""
         instance_types: [m7i.large]
         scaling_config: {min_size: 2, max_size: 10}
     addons:
-      - name: vpc-cni
-      - name: kube-proxy
+      - vpc-cni
+      - kube-proxy
       - name: coredns
         configuration_values: {replicaCount: 3}
 
@@ -228,9 +229,11 @@ from ..module_utils._python import require_python
 require_python()
 
 from ..module_utils._common.options import IN_CLUSTER, WAITING
+from ..module_utils._common.places import Located
 from ..module_utils._module import run_module
 from ..module_utils._resources.base.context import ClusterContext
 from ..module_utils._spec.lists import OPTIONS
+from ..module_utils._spec.merge import with_full_items
 from ..module_utils._workflows.contents import converge_contents
 
 
@@ -238,6 +241,7 @@ def main() -> None:
     run_module(
         {**IN_CLUSTER, **OPTIONS, **WAITING},
         lambda task: converge_contents(task.run, ClusterContext(task.aws, task.options["cluster_name"]), task.options),
+        prepare=lambda arguments: with_full_items(Located.of(arguments)).plain(),
     )
 
 

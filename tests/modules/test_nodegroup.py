@@ -69,7 +69,7 @@ def test_size_set_by_an_autoscaler_stays(run, box, given, make_cluster):
         ({"update_config": {"max_unavailable_percentage": 150}}, "100 at most"),
         ({"warm_pool_config": {"reuse_on_scale_in": False}}, "add enabled: true"),
         (
-            {"name": "new", "node_role": "arn:aws:iam::111122223333:role/node", "capacity_type": "spot"},
+            {"name": "new", "node_role": "arn:aws:iam::111122223333:role/node", "capacity_type": "cheap"},
             "one of ON_DEMAND, SPOT",
         ),
         ({"name": "my group"}, "hyphens and underscores"),

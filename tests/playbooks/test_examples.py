@@ -70,6 +70,38 @@ def test_an_example_lists_the_add_ons_that_an_upgrade_must_move(name):
     assert "auto_mode" in spec or listed >= {"vpc-cni", "kube-proxy", "coredns"}
 
 
+@pytest.mark.parametrize(
+    ("stage", "groups"),
+    [
+        ("dev", {"system": ("m7i.large", "SPOT", 1, 4), "general": ("m7i.large", "SPOT", 1, 4)}),
+        ("staging", {"system": ("m7i.large", "ON_DEMAND", 2, 4), "general": ("m7i.large", "ON_DEMAND", 2, 10)}),
+        (
+            "prod",
+            {
+                "system": ("m7i.large", "ON_DEMAND", 2, 4),
+                "general": ("m7i.2xlarge", "ON_DEMAND", 3, 30),
+                "batch": ("m7i.large", "SPOT", 0, 4),
+            },
+        ),
+    ],
+)
+def test_an_environment_is_provisioned_and_rerun(stage, groups, run, box, tmp_path):
+    account = tmp_path / "account.yml"
+    account.write_text(f"eks_account_id: {box.client('sts').get_caller_identity()['Account']}")
+    paths = [*(str(ROOT / f"examples/environments/{name}.yml") for name in ("base", stage)), str(account)]
+    done = run("eks_provision", spec_file=paths)
+    assert (done["cluster"]["tags"]["environment"], done["warnings"]) == (stage, [])
+    assert groups == {
+        group["nodegroup_name"]: (
+            *group["instance_types"],
+            group["capacity_type"],
+            *map(group["scaling_config"].get, ("min_size", "max_size")),
+        )
+        for group in done["nodegroups"]
+    }
+    assert not run("eks_provision", spec_file=paths)["changed"]
+
+
 def test_the_reference_names_every_key():
     assert set(SPEC) - set(re.findall(r"`(\w+)`", REFERENCE.read_text())) == set()
 

@@ -43,6 +43,14 @@ def test_a_variables_file_means_the_same(ansible, shop, tmp_path):
     assert ansible.command("ansible-playbook", "converge.eks.provision", "-e", f"@{path}").changed == 0
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le"])
+def test_a_spec_file_means_the_same(run, box, shop, tmp_path, encoding):
+    path = tmp_path / "my spéc.yml"
+    for text in (SPEC, AS_JSON):
+        path.write_bytes(windows(text).encode(encoding))
+        is_unchanged(run, box, "eks_provision", {"spec_file": str(path)})
+
+
 def test_an_alias_bomb_that_ansible_has_loaded_is_refused(ansible, tmp_path):
     (tmp_path / "bomb.yml").write_text(BOMB + "eks_spec: {name: shop, tags: *a29}")
     assert (

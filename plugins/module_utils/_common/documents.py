@@ -108,10 +108,12 @@ def compose(text: str, what: str, *, exact_numbers: bool = False) -> Any:
     except yaml.YAMLError as error:
         raise _unreadable(error, what, text) from None
     if len(documents) > 1:
-        raise Failure(f"{what} holds {len(documents)} YAML documents. Keep one.")
+        raise Failure(
+            f"{what} holds {len(documents)} YAML documents, the second{_place(documents[1].start_mark)}. Keep one."
+        )
     for node in _expanded(documents, what):
         if node.id == "mapping":
-            _unique([(key.value, None) for key, _value in node.value if key.id == "scalar" and key.value != "<<"], what)
+            _check_keys(node, what)
         elif (
             exact_numbers
             and node.id == "scalar"
@@ -124,6 +126,27 @@ def compose(text: str, what: str, *, exact_numbers: bool = False) -> Any:
                 "Put it in quotes, or write it as a plain decimal number."
             )
     return documents[0] if documents else None
+
+
+def _check_keys(mapping: Any, what: str) -> None:
+    lines: dict[str, int] = {}
+    for key, _value in mapping.value:
+        if key.id == "scalar" and key.value != "<<":
+            if key.value in lines:
+                raise Failure(
+                    f'{what} has the key "{key.value}" twice in one mapping, at line {lines[key.value]} '
+                    f"and at line {key.start_mark.line + 1}. Join them, or remove one."
+                )
+            lines[key.value] = key.start_mark.line + 1
+
+
+def merged_pairs(mapping: Any, what: str) -> list[tuple[Any, Any]]:
+    """The key and value nodes of a mapping from `compose`, with its merge keys applied."""
+    try:
+        _loader()("").flatten_mapping(mapping)
+    except yaml_library().YAMLError as error:
+        raise _unreadable(error, what) from None
+    return list({key.value if key.id == "scalar" else key: (key, value) for key, value in mapping.value}.values())
 
 
 def events(text: str, what: str) -> list[Any]:

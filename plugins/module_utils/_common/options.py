@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import difflib
-import math
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible.module_utils.common.validation import check_type_bool, check_type_dict, check_type_int
 
 from .errors import Refusal
+from .spellings import as_choice, folded, known_values, nearest, our_keys
 from .types import Json
 
 Options = dict[str, Json]
@@ -52,9 +53,23 @@ WAITING: Options = {"wait": flag(default=True), "wait_timeout": number()}
 TAGS: Options = {"tags": mapping(aliases=["resource_tags"]), "purge_tags": flag(default=True)}
 IN_CLUSTER: Options = {"cluster_name": text(required=True)}
 
+# Ansible's own complaints lack the option's path, and quote a value that may be secret.
+_CONVERSIONS: dict[str, tuple[Callable[[Any], Any], str]] = {
+    "bool": (check_type_bool, "true or false"),
+    "int": (check_type_int, "a whole number"),
+    "dict": (check_type_dict, "a mapping"),
+}
+MOST_KEYS_LISTED = 12
+
 
 def is_blank(value: Any) -> bool:
     return value is None or (isinstance(value, str) and not value.strip())
+
+
+def timeout_problems(options: Json) -> list[str]:
+    if options.get("wait_timeout", 1) > 0:
+        return []
+    return ["wait_timeout must be a positive number of seconds. To skip the last wait, set wait to false."]
 
 
 def normalize(options: Options, given: Mapping[str, Any], where: str = "") -> tuple[Json, list[str]]:
@@ -83,59 +98,102 @@ def _normalize_section(options: Options, given: Mapping[str, Any], where: str, p
 
 
 def _normalize_value(option: Json, value: Any, where: str, problems: list[str]) -> Any:
-    inner = option.get("options")
-    if option["type"] == "str" and isinstance(value, (list, dict)):
-        problems.append(f"{where} must be a single value, not a {'list' if isinstance(value, list) else 'mapping'}.")
-        return ""
-    # A Kubernetes minor can be told from what is left of it.
-    if option["type"] == "str" and isinstance(value, float) and not where.endswith("version"):
-        problems.append(
-            f"{where} was read as a number, which has lost its spelling (1.10 becomes 1.1). Put it in quotes."
-        )
-    if option["type"] == "int" and isinstance(value, float) and not math.isfinite(value):
-        problems.append(f"{where} must be a whole number.")
-        return 0
     if option["type"] == "str":
-        return str(value).lower() if isinstance(value, bool) else str(value)
-    if option["type"] == "list" and option["elements"] == "dict" and isinstance(value, Mapping):
-        problems.append(f'{where} must be a list. Start each item with "- ".')
-        return []
-    if option["type"] == "list" and option["elements"] == "str" and isinstance(value, str):
-        return [item.strip() for item in value.split(",")]
-    if option["type"] == "list" and isinstance(value, list):
-        if any(item is None for item in value):
-            problems.append(f"{where} has an empty item. Fill it in or remove it.")
-        element = {"type": option["elements"], "options": inner}
-        return [
-            _normalize_value(element, item, f"{where}[{index}]", problems)
-            for index, item in enumerate(value)
-            if item is not None
-        ]
+        return _normalize_text(option, value, where, problems)
+    if option["type"] == "list":
+        return _normalize_list(option, value, where, problems)
+    inner = option.get("options")
     if inner and "enabled" in inner and str(value).lower() in ("true", "false", "yes", "no", "on", "off"):
         return {"enabled": value}
     if inner and isinstance(value, Mapping):
-        return _normalize_section(inner, value, f"{where}.", problems)
+        normalized = _normalize_section(inner, value, f"{where}.", problems)
+        given = {canonical(key, inner) for key in normalized}
+        problems += [f"{where} needs {name}." for name in inner if inner[name].get("required") and name not in given]
+        return normalized
+    if option["type"] in _CONVERSIONS:
+        convert, expected = _CONVERSIONS[option["type"]]
+        try:
+            convert(value)
+        except (TypeError, ValueError, OverflowError):
+            problems.append(f"{where} must be {expected}.")
+            return None
     return value
 
 
+def _normalize_text(option: Json, value: Any, where: str, problems: list[str]) -> str:
+    if isinstance(value, (list, dict)):
+        problems.append(f"{where} must be a single value, not a {'list' if isinstance(value, list) else 'mapping'}.")
+        return ""
+    # A Kubernetes minor can be told from what is left of it.
+    if isinstance(value, float) and not where.endswith("version"):
+        problems.append(
+            f"{where} was read as a number, which has lost its spelling (1.10 becomes 1.1). Put it in quotes."
+        )
+    choices = option.get("choices")
+    spelled = as_choice(str(value).lower() if isinstance(value, bool) else str(value), choices or known_values(where))
+    if choices and spelled not in choices:
+        problems.append(f'{where} is "{spelled}", and must be one of {", ".join(choices)}.')
+    return spelled
+
+
+def _normalize_list(option: Json, value: Any, where: str, problems: list[str]) -> Any:
+    if isinstance(value, Mapping):
+        problems.append(f'{where} must be a list. Start each item with "- ".')
+        return []
+    if option["elements"] == "str" and isinstance(value, str):
+        value = [item.strip() for item in value.split(",")]
+    if not isinstance(value, list):
+        return value
+    if any(item is None for item in value):
+        problems.append(f"{where} has an empty item. Fill it in or remove it.")
+    element = {**option, "type": option["elements"]}
+    items = [
+        None if item is None else _normalize_value(element, item, f"{where}[{index}]", problems)
+        for index, item in enumerate(value)
+    ]
+    # A mapping that is refused keeps its place, as later problems give the index of theirs.
+    return [{} if item is None else item for item in items if item is not None or option["elements"] == "dict"]
+
+
+def canonical(key: str, options: Options) -> str:
+    """The option that the key is an alias of, or else the key."""
+    return next((name for name, option in options.items() if key in option.get("aliases", ())), key)
+
+
 def is_option(key: str, options: Options) -> bool:
-    return any(key == name or key in option.get("aliases", ()) for name, option in options.items())
+    return canonical(key, options) in options
+
+
+def run_together(keys: Iterable[Any]) -> str | None:
+    """YAML reads {secret_key:abc} as one key, which must not be quoted as unknown. This completes "... has"."""
+    joined = next(filter(None, (re.match(r"(\w+)[:=\s]", str(key)) for key in keys)), None)
+    return f'"{joined[1]}" run together with its value. Put a colon and a space between them.' if joined else None
 
 
 def unknown_key(key: str, options: Options, where: str = "") -> str:
-    nested = [path for path in _paths(options) if path.endswith(f".{key}")]
-    nearest = (
-        difflib.get_close_matches(key, list(options), n=1, cutoff=0.8)
-        or nested
-        or difflib.get_close_matches(key, list(options), n=1, cutoff=0)
-    )
-    return f'Unknown key "{where}{key}". The nearest valid one is "{where}{nearest[0]}".'
+    problem = f'Unknown key "{where}{key}".'
+    if meant := _meant(key, options):
+        return f'{problem} The nearest valid one is "{where}{meant}".'
+    if len(options) <= MOST_KEYS_LISTED:
+        return f"{problem} The valid ones are {', '.join(options)}."
+    return f"{problem} Remove it, or look up the valid ones in the documentation."
 
 
-def _paths(options: Options) -> Iterator[str]:
+def _meant(key: str, options: Options) -> str | None:
+    """The path of the option that the key spells in another way or on another level, or nearly spells."""
+    names = sorted(_names(options), key=lambda found: found[1].count("."))
+    spellings = [folded(each) for each in (key, *our_keys(key))]
+    if same := [path for name, path in names if folded(name) in spellings]:
+        return same[0]
+    own = {name: path for name, path in names if "." not in path}
+    return own.get(nearest(key, own) or "")
+
+
+def _names(options: Options) -> Iterator[tuple[str, str]]:
+    """Each name and alias with its option's path, and the same for one level down."""
     for name, option in options.items():
-        yield name
-        yield from (f"{name}.{path}" for path in _paths(option.get("options") or {}))
+        yield from ((each, name) for each in (name, *option.get("aliases", ())))
+        yield from ((inner, f"{name}.{inner}") for inner in option.get("options") or ())
 
 
 def check(options: Options, given: Mapping[str, Any], where: str) -> tuple[Json, list[str]]:
@@ -143,15 +201,17 @@ def check(options: Options, given: Mapping[str, Any], where: str) -> tuple[Json,
 
     With problems of type or choice, only the sound options are returned.
     """
-    normalized, problems = normalize(options, given, f"{where}." if where else "")
+    prefix = f"{where}." if where else ""
+    problems = normalize(options, {key: given[key] for key in given if not is_option(key, options)}, prefix)[1]
     sound: Json = {}
     # One at a time, so that a bad option hides no other.
     for name, option in options.items():
-        part = {key: normalized[key] for key in (name, *option.get("aliases", ())) if key in normalized}
+        part = {key: given[key] for key in (name, *option.get("aliases", ())) if key in given}
         if not part and not option.get("required") and "default" not in option:
             continue
+        part, found = normalize({name: option}, part, prefix)
         result = ArgumentSpecValidator({name: option}).validate(part)
-        problems += [f"{where or 'The spec'}: {message.rstrip('.')}." for message in result.error_messages]
+        problems += found or [f"{where or 'The spec'}: {message.rstrip('.')}." for message in result.error_messages]
         if not result.error_messages:
             sound.update(without_omitted({name: option}, result.validated_parameters))
     return sound, problems

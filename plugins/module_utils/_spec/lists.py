@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from dataclasses import dataclass, field
 
 from .._common.errors import Refusal
 from .._common.options import WAITING, Options, number, texts, validated
+from .._common.places import Source
 from .._common.types import Json
 from .._resources.base.context import ClusterContext
 from .._resources.base.resource import AnyResource
@@ -45,10 +45,13 @@ class Contents:
         return [*self.wanted, *self.unwanted]
 
 
-def read_contents(context: ClusterContext, options: Json, problems: list[str]) -> Contents:
+def read_contents(
+    context: ClusterContext, options: Json, problems: list[str], source: Source | None = None
+) -> Contents:
     """Without a call to AWS. Everything that is wrong is added to `problems`."""
+    source = source or Source()
     contents = Contents(
-        {name: _read_list(context, name, options[name], problems) for name in BY_SPEC_KEY if name in options}
+        {name: _read_list(context, name, options[name], problems, source) for name in BY_SPEC_KEY if name in options}
     )
     for name in options.get("purge", ()):
         if name in BY_SPEC_KEY and name not in options:
@@ -61,9 +64,11 @@ def read_contents(context: ClusterContext, options: Json, problems: list[str]) -
     return contents
 
 
-def _read_list(context: ClusterContext, name: str, items: list[Json], problems: list[str]) -> list[AnyResource]:
+def _read_list(
+    context: ClusterContext, name: str, items: list[Json], problems: list[str], source: Source
+) -> list[AnyResource]:
     kind = BY_SPEC_KEY[name]
-    resources = []
+    resources, listings = [], dict[str, list[str]]()
     for index, item in enumerate(items):
         where = f"{name}[{index}]"
         problems += [
@@ -76,13 +81,14 @@ def _read_list(context: ClusterContext, name: str, items: list[Json], problems: 
         try:
             own = {key: value for key, value in item.items() if key not in (*WAITING, "cluster_name")}
             resources.append(kind(context, validated(kind.options, own, where)))
+            listings.setdefault(resources[-1].label, []).append(where)
         except Refusal as refusal:
             problems += [
                 reason if reason.startswith((where, "Unknown")) else f"{where}: {reason}" for reason in refusal.reasons
             ]
-    problems += [
-        f"{name} lists {label} {count} times. Keep one."
-        for label, count in Counter(resource.label for resource in resources).items()
-        if count > 1
-    ]
+    for label, (first, *more) in listings.items():
+        source.scopes[label] = first
+        if more:
+            other = f", first in {place}" if (place := source.place_of(first)) else ""
+            problems.append(f"{more[-1]}: {name} lists {label} {len(more) + 1} times{other}. Keep one.")
     return resources

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from .._aws.credentials import CONNECTION
-from .._common.errors import Refusal
+from .._common.errors import Failure, Refusal
 from .._common.options import WAITING, Options, check, mapping, raw, section, text
+from .._common.places import Located, Source, source_of
 from .._common.types import Json
 from .._resources.base.context import ClusterContext
 from .._resources.cluster.fields import SETTINGS
@@ -16,11 +17,19 @@ from .._resources.cluster.resource import Cluster
 from .._resources.kubeconfig.resource import OPTIONS as KUBECONFIG
 from .._resources.kubeconfig.resource import Kubeconfig
 from .._resources.network.resource import OPTIONS as NETWORK
+from .._resources.network.resource import Network
 from . import lists
 from .default_tags import with_default_tags
+from .merge import DEFAULTS, DEFAULTS_OPTION, with_full_items, with_nodegroup_defaults
 from .upgrade_options import CHOICES, read_request
 
-T = TypeVar("T")
+T = TypeVar("T", Cluster, Network, Kubeconfig)
+
+NO_SPEC = (
+    "No spec arrived. Set eks_spec_file to its file, or set eks_spec. "
+    'A file that is passed with -e @FILE must have the spec under "eks_spec:", '
+    "which a bare spec or an eksctl file lacks."
+)
 
 # The connection, Kubernetes and waiting options were lifted out already; they are here to be suggested for a misspelt
 # key.
@@ -29,8 +38,9 @@ SPEC: Options = {
     **WAITING,
     **SETTINGS,
     **lists.OPTIONS,
-    "state": text(),
+    "state": text(choices=["present", "absent"]),
     "default_tags": mapping(),
+    DEFAULTS: DEFAULTS_OPTION,
     "kubernetes": raw(),
     "upgrade": section(**CHOICES),
     "network": section(**NETWORK),
@@ -44,34 +54,52 @@ class Spec:
     cluster: Cluster
     contents: lists.Contents
     kubeconfig: Kubeconfig | None
+    source: Source
 
 
 def read_spec(context: ClusterContext, task: Json) -> Spec:
-    given = task.get("spec")
+    given, source = task.get("spec"), source_of(task)
     if given is None:
-        raise Refusal(["No spec is given. Set eks_spec, for instance with -e @cluster.yml."])
-    options, problems = check(SPEC, given, "")
+        raise Refusal([NO_SPEC])
+    options, problems = check(SPEC, with_nodegroup_defaults(with_full_items(Located.of(given))).plain(), "")
     options = with_default_tags(options, problems)
-
-    def attempt(read: Callable[[], T]) -> T | None:
-        try:
-            return read()
-        except Refusal as refusal:
-            problems.extend(refusal.reasons)
-            return None
-
     if options.get("state", "present") != "present":
         problems.append(
             "A spec describes a cluster that exists, so state can only be present. "
             "To remove the cluster, use converge.eks.destroy."
         )
-    cluster = attempt(lambda: Cluster(context, {key: value for key, value in options.items() if key in SETTINGS}))
-    contents = lists.read_contents(context, options, problems)
-    access = attempt(lambda: kubeconfig_of(context, task, options["kubeconfig"])) if "kubeconfig" in options else None
-    attempt(lambda: read_request({**options.get("upgrade", {}), "patch_only": True}))
+    contents = lists.read_contents(context, options, problems, source)
+    problems = [source.locate(problem) for problem in problems]
+
+    def attempt(scope: str, read: Callable[[], T]) -> T | None:
+        try:
+            resource = read()
+        except Refusal as refusal:
+            problems.extend(source.locate(reason, scope) for reason in refusal.reasons)
+            return None
+        source.scopes[resource.label] = scope
+        return resource
+
+    cluster = attempt("", lambda: Cluster(context, {key: value for key, value in options.items() if key in SETTINGS}))
+    if "network" in options:
+        attempt("network", lambda: Network(context, options["network"]))
+    access = (
+        attempt("kubeconfig", lambda: kubeconfig_of(context, task, options["kubeconfig"]))
+        if "kubeconfig" in options
+        else None
+    )
+    problems += upgrade_problems(options, source)
     if problems or cluster is None:
         raise Refusal(problems)
-    return Spec(options, cluster, contents, access)
+    return Spec(options, cluster, contents, access, source)
+
+
+def upgrade_problems(options: Json, source: Source) -> list[str]:
+    try:
+        read_request({**options.get("upgrade", {}), "patch_only": True})
+    except Failure as failure:
+        return [source.locate(reason, "upgrade") for reason in getattr(failure, "reasons", [str(failure)])]
+    return []
 
 
 def kubeconfig_of(context: ClusterContext, task: Json, options: Json) -> Kubeconfig:

@@ -41,6 +41,7 @@ SPEC_KEYS = frozenset(
         "logging",
         "name",
         "network",
+        "nodegroup_defaults",
         "nodegroups",
         "outpost_config",
         "pod_identity_associations",

@@ -24,6 +24,8 @@ class ObservedAddon(Observed):
 
     # The versions that EKS offers for the cluster's minor.
     offer: AddonVersions = field(default_factory=AddonVersions)
+    # If it offers none, the add-ons that it does offer.
+    offered_names: list[str] = field(default_factory=list)
     # The configuration schema of the target version, and the service accounts for which it takes a pod identity.
     schema: str | None = None
     supported_accounts: list[str] | None = None
@@ -86,12 +88,22 @@ def with_associations(live: Json, associations: list[Json]) -> Json:
     return {**live, "podIdentityAssociations": pairs}
 
 
+def _offered_names(aws: Aws, minor: str) -> list[str]:
+    def read() -> list[str]:
+        addons = aws.collect("eks", "DescribeAddonVersions", "addons", kubernetesVersion=minor)
+        return sorted({addon["addonName"] for addon in addons})
+
+    return aws.remember_always(("addon names", minor), read)
+
+
 def read_catalogue(aws: Aws, observed: ObservedAddon, title: str, minor: str) -> None:
     """Read only what the planned change needs, so that an add-on that is as wanted costs no call."""
     want, installed, warnings = observed.want, observed.installed, observed.warnings
     read_offer = partial(addon_versions_for, aws, want["name"], minor)
     if observed.is_to_create or not installed or not names_version(want.get("version", installed), installed):
         observed.offer = read_offer()
+        if not observed.offer.versions:
+            observed.offered_names = _offered_names(aws, minor)
     elif observed.sends(ROLE):
         check = f"whether {title} takes a role"
         observed.offer = unless_denied(read_offer, check=check, warnings=warnings) or AddonVersions()

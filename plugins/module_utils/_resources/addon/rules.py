@@ -32,7 +32,7 @@ def review(observed: ObservedAddon) -> Plan:
     if observed.lacks_configuration:
         plan.warnings.append(f"EKS lists {title} as needing configuration_values, and none are given.")
     if observed.cluster and (observed.live is None or target != installed):
-        unknown = version_problems(want["name"], target, offer, observed.cluster["version"])
+        unknown = version_problems(want["name"], target, offer, observed.cluster["version"], observed.offered_names)
         plan.refusals += unknown or downgrade_problems(want["name"], want.get("version"), target, installed)
         plan.extend(review_nodes(title, observed.entry, observed.cluster))
     if observed.live is None:

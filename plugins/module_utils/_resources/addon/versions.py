@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 
 from ..._aws.eks.catalogue import AddonVersions
+from ..._common.spellings import nearest
 from ..._common.versions import release_order
 
 SYMBOLIC = ("default", "latest")
+MOST_SUGGESTED = 3
 
 
 def names_version(typed: str, version: str) -> bool:
@@ -62,14 +64,24 @@ def _minor(version: str) -> tuple[int, ...]:
     return release_order(version)[0][:2]
 
 
-def version_problems(name: str, version: str | None, offer: AddonVersions, minor: str) -> list[str]:
+def _similar_names(name: str, offered: list[str]) -> list[str]:
+    """People leave out words, as in ebs-csi, or add some, as in amazon-vpc-cni."""
+
+    def words(text: str) -> set[str]:
+        return set(re.split(r"[-_\s]", text.lower())) - {"aws", "amazon", "eks"}
+
+    typed = words(name)
+    alike = [each for each in offered if typed and typed <= words(each)]
+    return alike[:MOST_SUGGESTED] or ([found] if (found := nearest(name, offered)) else [])
+
+
+def version_problems(
+    name: str, version: str | None, offer: AddonVersions, minor: str, offered_names: list[str]
+) -> list[str]:
     if not offer.versions:
-        return [
-            (
-                f'EKS offers no add-on "{name}" for Kubernetes {minor}. '
-                "Check the name; eks_addon_info lists those that it offers."
-            )
-        ]
+        similar = " or ".join(f'"{each}"' for each in _similar_names(name, offered_names))
+        advice = f"Did you mean {similar}?" if similar else "Check the name; eks_addon_info lists those that it offers."
+        return [f'EKS offers no add-on "{name}" for Kubernetes {minor}. {advice}']
     if version in offer.versions:
         return []
     newest = ", ".join(reversed(offer.versions[-5:]))
