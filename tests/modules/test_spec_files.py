@@ -5,13 +5,21 @@ import re
 
 import pytest
 import yaml
+from ansible_collections.converge.eks.plugins.module_utils._aws.session import Aws
+from ansible_collections.converge.eks.plugins.module_utils._common.errors import Refusal
+from ansible_collections.converge.eks.plugins.module_utils._engine.planner import plan_all
+from ansible_collections.converge.eks.plugins.module_utils._engine.retry import Retrier
 from ansible_collections.converge.eks.plugins.module_utils._engine.run import Run
+from ansible_collections.converge.eks.plugins.module_utils._resources.base.context import ClusterContext
+from ansible_collections.converge.eks.plugins.module_utils._resources.base.gateway import Gateway
 from ansible_collections.converge.eks.plugins.module_utils._spec.arguments import extract_connection_options
+from ansible_collections.converge.eks.plugins.module_utils._spec.read import read_spec
 from ansible_collections.converge.eks.plugins.module_utils._spec.refusals import located_plans
-from ansible_collections.converge.eks.plugins.module_utils._workflows.command import command
 from ansible_collections.converge.eks.plugins.module_utils._workflows.outcome import failed_outcome
+from ansible_collections.converge.eks.plugins.module_utils._workflows.provision import build_provisioning
 
 from tests.support.contract import converges, is_unchanged, refuses, sent
+from tests.support.modules import REGION
 from tests.unit.test_input import BOMB
 
 SECRET = "hunter2-hunter2"
@@ -67,6 +75,14 @@ def test_other_values_keep_their_types(files):
     expected = {"name": "shop", "zonal_shift": True, "concurrency": 4, "addons": [addon]}
     assert json.dumps(options["spec"], sort_keys=True) == json.dumps(expected, sort_keys=True)
     assert (options["account_id"], options["aws_config"]) == ("011122223333", {"read_timeout": 5})
+
+
+def test_json_says_what_is_a_number(merged):
+    text = (
+        '{\n\t"version": 1.30, "addons": [{"name": "a", "configuration_values": [0.50, 1e3, "1", "\\ud83d\\ude00"]}]}'
+    )
+    addon = {"name": "a", "configuration_values": [0.5, 1000, "1", "\U0001f600"]}
+    assert merged(text) == {"version": "1.30", "addons": [addon]}
 
 
 MERGES = {
@@ -217,23 +233,28 @@ def test_problems_of_several_files_come_together(run, files):
     assert set(re.findall(r"\w\.yml, line \d", message)) >= {"a.yml, line 4", "b.yml, line 2"}
 
 
-def test_what_planning_refuses_has_its_line(run, files, make_cluster, monkeypatch):
+@pytest.mark.parametrize(
+    ("text", "fragment"),
+    [
+        (WEB + "  labels: {a: b}\n  capacity_type: spot #!", "Cannot change capacity_type"),
+        (WEB + "  update_config:\n    max_unavailable_percentage: 150 #!", "100 at most"),
+        ("nodegroups:\n- name: new\n  node_role: gone #!", "does not exist"),
+        ("nodegroups: [new]\ntags:\n  list: a,b #!", "cannot go on IAM role"),
+        ("addons:\n- vpc-cni\n- ebs-csi-driver #!", "EKS offers no add-on"),
+        ("kubernetes_network_config:\n  ip_family: ipv6 #!", "ip_family"),
+    ],
+)
+def test_what_planning_refuses_has_its_line(run, files, make_cluster, text, fragment):
     make_cluster(nodegroups=["web"])
-    seen = {}
-    build, plan_all, validate = command.Command.__init__, command.plan_all, Run.validate
-    monkeypatch.setattr(command.Command, "__init__", lambda *given: seen.update(options=given[-1]) or build(*given))
-    monkeypatch.setattr(command, "plan_all", lambda *given: seen.setdefault("plan", plan_all(*given)))
-    monkeypatch.setattr(Run, "validate", lambda self, _: validate(self, located_plans(seen["plan"], seen["options"])))
-    base = "name: shop\nnodegroups:\n- name: web\n  capacity_type: spot\naddons:\n- vpc-cni\n- ebs-csi-driver"
-    top = "nodegroups:\n- web\n- name: new\n  node_role: gone\nkubernetes_network_config:\n  ip_family: ipv6"
-    message = run.fails("eks_provision", spec_file=files(base, top))["msg"]
-    for expected in (
-        r"a\.yml, line 4: [^.]*capacity_type",
-        r'a\.yml, line 7: EKS offers no add-on "ebs-csi-driver"',
-        r"b\.yml, line 4: [^.]*gone",
-        r"b\.yml, line 6: [^:]*ip_family",
-    ):
-        assert re.search(expected, message), message
+    options = extract_connection_options({"spec_file": files("name: shop\nnodegroups: [web]", text), "region": REGION})
+    aws = Aws(options, Retrier(None))
+    task, context = Run(gateway=Gateway(aws, options), retrier=aws.retrier), ClusterContext(aws, "shop")
+    spec = read_spec(context, options)
+    plan = plan_all(task.gateway, build_provisioning(task, context, spec, options).graph)
+    with pytest.raises(Refusal) as caught:
+        task.validate(located_plans(task.gateway, plan, spec.source))
+    [reason, *_more] = [reason for reason in caught.value.reasons if fragment in reason]
+    assert reason.startswith(f"b.yml, line {marked_line(text)}: ")
 
 
 @pytest.mark.parametrize(
@@ -250,6 +271,7 @@ def test_what_planning_refuses_has_its_line(run, files, make_cluster, monkeypatc
         ({"spec_file": {"secret_key": SECRET}}, "Give a spec itself as eks_spec"),
         ({"spec_file": "a.yml", "account_id": "2"}, "in a.yml, line 2"),
         ({"spec_file": "a.yml", "cluster_name": "other"}, "in a.yml, line 1"),
+        ({"spec_file": "a.yml"}, "eks_account_id is 000000000001 in a.yml, line 2"),
         ({"spec": "a.yml"}, "set eks_spec_file"),
         ({"spec": {"kind": "ClusterConfig", "metadata": {"name": "shop"}}}, "eksctl ClusterConfig"),
         ({}, "No spec arrived"),

@@ -28,7 +28,7 @@ GROUP = BY_SPEC_KEY["nodegroups"].options
         (SPEC, "managedNodeGroups", "nodegroups"),
         (SPEC, "enabled_cluster_log_types", "logging"),
         (SPEC, "subnet_ids", "subnets"),
-        (SPEC, "karpenter", None),
+        (SPEC, "apiVersion", None),
     ],
 )
 def test_a_key_is_suggested_only_when_close(options, typed, meant):

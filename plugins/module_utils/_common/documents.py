@@ -140,6 +140,20 @@ def _check_keys(mapping: Any, what: str) -> None:
             lines[key.value] = key.start_mark.line + 1
 
 
+def json_as_yaml(text: str, what: str) -> str | None:
+    """JSON without what YAML lacks, line for line: tabs, and characters escaped in two halves. None for other text."""
+    check_size(what, characters=len(text))
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+    return re.sub(
+        r"(?i)(\\ud[89ab]..\\ud[c-f]..)|\\.",
+        lambda found: json.loads(f'"{found[1]}"') if found[1] else found[0],
+        text.replace("\t", " "),
+    )
+
+
 def merged_pairs(mapping: Any, what: str) -> list[tuple[Any, Any]]:
     """The key and value nodes of a mapping from `compose`, with its merge keys applied."""
     try:

@@ -62,15 +62,23 @@ class Source:
         """The problem with its file and line in front. `scope` is the path of the part that it is about.
 
         A problem that starts with a path is about that value. Rules are written for modules too and know no paths, so
-        beyond that the value is the one that the first sentence names best.
+        beyond that the value is the one that it names best, in its first sentence if that names any.
         """
         if not self.paths:
             return problem
         start = _follow(self.root, scope)[0]
         value, rest = _follow(start, problem.removeprefix('Unknown key "'))
         if value is start or not problem.startswith("Unknown key"):
-            value = _best_named(value, rest.partition(". ")[0], is_root=value is self.root)
+            found = (_best_named(value, text, is_root=value is self.root) for text in (rest.partition(". ")[0], rest))
+            value = next((each for each in found if each is not value), value)
         return f"{value.place}: {self._with_names(problem)}"
+
+    def locate_for(self, label: str, problem: str) -> str:
+        """For a resource that the document does not list, such as a default role, only if it quotes a key."""
+        keys = {key for path, _value in _inside(self.root, (), enters_items=False) for key in path}
+        if label in self.scopes or keys.intersection(_quoted(problem)):
+            return self.locate(problem, self.scopes.get(label, ""))
+        return problem
 
     def _with_names(self, problem: str) -> str:
         """An index into a merged list fits no file."""
@@ -99,10 +107,14 @@ def _follow(start: Located, text: str) -> tuple[Located, str]:
     return start, text
 
 
+def _quoted(text: str) -> list[str]:
+    return re.findall(r'"([^"]*)"', text)
+
+
 def _best_named(start: Located, sentence: str, *, is_root: bool) -> Located:
     """A value scores for each of its keys that is named, and for being quoted. The earliest named wins a tie."""
     words = [folded(word).removesuffix("s") for word in re.findall(r"\w+", sentence)]
-    quoted = re.findall(r'"([^"]*)"', sentence)
+    quoted = _quoted(sentence)
 
     def rank(found: tuple[tuple[str, ...], Located]) -> tuple[int, int, int]:
         keys, value = found

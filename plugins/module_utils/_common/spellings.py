@@ -52,7 +52,7 @@ _OTHER_KEYS = {
     "kubernetes_groups": "groups",
     "username": "user_name",
     "access_policies": "policy_associations",
-    "policy": "policyARN permissionPolicy",
+    "policy": "policyARN",
     "namespaces": "accessScope",
     "managed_policies": "attachPolicyARNs managed_policy_arns policy_arns",
     "inline_policies": "attachPolicy inline_policy",
@@ -109,7 +109,8 @@ def our_keys(key: str) -> list[str]:
 def nearest(word: str, known: Iterable[str]) -> str | None:
     """The known word that this may be a typo for."""
     by_fold, typed = {folded(each): each for each in known}, folded(word)
-    close = difflib.get_close_matches(typed, by_fold, n=1, cutoff=MIN_SIMILARITY)
+    as_long = [each for each in by_fold if abs(len(each) - len(typed)) <= 2]  # apiVersion is no typo for version
+    close = difflib.get_close_matches(typed, as_long, n=1, cutoff=MIN_SIMILARITY)
     # In a short word, two swapped letters are too much for that measure.
     swapped = (f"{typed[:at]}{typed[at + 1]}{typed[at]}{typed[at + 2 :]}" for at in range(len(typed[:20]) - 1))
     return next((by_fold[each] for each in (*close, *swapped) if each in by_fold), None)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from .._common import files
-from .._common.documents import compose, decode, parse
+from .._common.documents import compose, decode, json_as_yaml, parse
 from .._common.errors import Failure, Refusal
 from .._common.options import Options, raw, section, sections, text
 from .._common.places import Located, Source
@@ -72,10 +72,11 @@ def _read_document(path: str) -> Located:
     written = decode(content, path)
     if written.startswith("$ANSIBLE_VAULT"):
         raise Failure(f"{path}, line 1: This file is encrypted with Ansible Vault. {VAULT_ADVICE}")
-    root = compose(written, path)
+    from_json = json_as_yaml(written, path)
+    root = compose(from_json or written, path)
     if root is None:
         raise Failure(f"{path} is empty. Write a spec into it, or {{}} for one that adds nothing.")
-    return NodeReader(path).read(root, _FILE)
+    return NodeReader(path, is_json=from_json is not None).read(root, _FILE)
 
 
 def _spec_in(document: Located) -> Located:

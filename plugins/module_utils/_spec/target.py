@@ -72,11 +72,12 @@ def check_account(aws: Aws, options: Json) -> None:
             if is_short
             else "Use the credentials of that account."
         )
+        in_file = source_of(options).root.entries.get("eks_account_id")
         raise Refusal(
             [
                 (
                     f"The credentials are for account {aws.caller.account} ({aws.caller}), "
-                    f"but eks_account_id is {expected}. {advice}"
+                    f"but eks_account_id is {expected}{f' in {in_file.place}' if in_file else ''}. {advice}"
                 )
             ]
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from typing import Any
 
@@ -25,8 +26,8 @@ _KNOWN_TAGS = {
 class NodeReader:
     """Problems never quote a value, which may be a secret."""
 
-    def __init__(self, path: str) -> None:
-        self._path = path
+    def __init__(self, path: str, *, is_json: bool) -> None:
+        self._path, self._is_json = path, is_json
         self._problems: list[str] = []
 
     def read(self, root: Any, option: Json) -> Located:
@@ -48,7 +49,7 @@ class NodeReader:
         if node.id == "sequence":
             element = {**option, "type": option.get("elements", "raw")}
             return Located([self._value(item, element, self._place(item)) for item in node.value], place)
-        return Located(_scalar(node, option), place)
+        return Located(_scalar(node, option, is_json=self._is_json), place)
 
     def _entries(self, node: Any, option: Json) -> dict[str, Located]:
         known, entries, spellings = option.get("options") or {}, {}, dict[str, str]()
@@ -70,14 +71,16 @@ class NodeReader:
         return entries
 
 
-def _scalar(node: Any, option: Json) -> Any:
-    """Where no type is declared, a value is a boolean or a number only if nothing of its spelling is lost by that."""
+def _scalar(node: Any, option: Json, *, is_json: bool) -> Any:
+    """Where no type is declared, YAML is a boolean or a number only if nothing of its spelling is lost by that."""
     written, tag, wanted = node.value, node.tag.removeprefix(_YAML), option["type"]
     if tag == "null":
         return None
     # In a list of mappings, a scalar is an item's name.
     if wanted in ("str", "path") or option.get("elements") in ("str", "dict"):
         return written
+    if is_json:
+        return written if node.style else json.loads(written)
     if tag == "bool" and (wanted == "bool" or written.lower() in ("true", "false")):
         return written.lower() in ("true", "yes", "on")
     if tag == "int" and re.fullmatch(r"0|-?[1-9][0-9]{0,30}", written):
