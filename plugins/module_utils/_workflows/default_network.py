@@ -29,7 +29,7 @@ def default_network(context: ClusterContext, spec: Spec) -> Network | None:
         options.setdefault("ip_family", "ipv6")
     network = Network(context, options)
     if problems := list(_problems(spec, options, is_foreign=not is_new and not network.exists())):
-        raise Refusal(problems)
+        raise Refusal(map(spec.source.locate, problems))
     return network
 
 

@@ -10,6 +10,7 @@ from functools import cached_property
 from ..._aws.credentials import CONNECTION
 from ..._common.errors import Failure
 from ..._common.options import WAITING
+from ..._common.places import source_of
 from ..._common.types import Json
 from ..._engine.approval import Approval, approve
 from ..._engine.fingerprint import digest
@@ -19,6 +20,7 @@ from ..._engine.run import Run
 from ..._engine.scheduler import DEFAULT_CONCURRENCY, Observations, apply_all
 from ..._kube.client.options import KUBERNETES
 from ..._resources.base.context import ClusterContext
+from ..._spec.refusals import located_plans
 from .guard import CommandGuard
 from .locking import locked
 from .markdown import as_markdown
@@ -49,7 +51,7 @@ class Command:
         self._name, self._chosen = name, read_options(options)
         self._guard = CommandGuard(locks=self._chosen.locks)
         self._input = digest({key: value for key, value in options.items() if key not in _NOT_INPUT})
-        self.context = context
+        self.context, self._source = context, source_of(options)
         self.run = replace(
             run,
             check_mode=run.check_mode or self._chosen.is_preview,
@@ -106,7 +108,7 @@ class Command:
     def _plan(self, build: Callable[[], Work]) -> tuple[Work, TaskPlan]:
         work = build()
         plan = plan_all(self.run.gateway, work.graph)
-        self.run.validate(plan.plans)
+        self.run.validate(located_plans(self.run.gateway, plan, self._source))
         self._guard.check_whole(plan)
         return work, plan
 
