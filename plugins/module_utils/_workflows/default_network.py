@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from .._aws.arns import last_part
-from .._aws.tags import CREATED_BY_US
+from .._aws.tags import CREATED_BY_US, default_tags_of
 from .._common.errors import Refusal
 from .._common.options import validated
 from .._common.trees import dig
 from .._common.types import Json
 from .._resources.base.context import ClusterContext
-from .._resources.network.check import NetworkCheck
+from .._resources.network.implied import ImpliedNetwork
 from .._resources.network.resource import OPTIONS as NETWORK_OPTIONS
 from .._resources.network.resource import Network
 from .._spec.read import Spec
@@ -23,8 +23,11 @@ def default_network(context: ClusterContext, spec: Spec) -> Network | None:
     if settings is None and (not is_new or "subnets" in want):
         return None
     options = {**validated(NETWORK_OPTIONS, {}, "network"), **(settings or {})}
-    if is_new and "tags" in want and "tags" not in options:
-        options.update(tags=inherited_tags(spec), purge_tags=False)
+    inherited = inherited_tags(spec)
+    if is_new and inherited and "tags" not in options:
+        options.update(tags=inherited, purge_tags=False)
+    # CloudFormation takes no empty value, and network.tags is the way around a cluster's tag that has one.
+    options.update(default_tags_of(spec.options), inherited_tags={key: tag for key, tag in inherited.items() if tag})
     if dig(want, "kubernetes_network_config.ip_family") == "ipv6":
         options.setdefault("ip_family", "ipv6")
     network = Network(context, options)
@@ -33,13 +36,15 @@ def default_network(context: ClusterContext, spec: Spec) -> Network | None:
     return network
 
 
-def network_checks(context: ClusterContext, spec: Spec) -> list[NetworkCheck]:
+def network_checks(context: ClusterContext, spec: Spec) -> list[ImpliedNetwork]:
     """Check the network of a cluster of ours whose spec has none. With its own subnets and role, this costs no call."""
     live = context.describe()
     if live is None or "network" in spec.options or not CREATED_BY_US.items() <= (live.get("tags") or {}).items():
         return []
     brings_its_own = "subnets" in spec.cluster.want and not context.ownership.purpose_of(last_part(live["roleArn"]))
-    return [] if brings_its_own else [NetworkCheck(context)]
+    # A spec that names subnets neither makes nor lists their network.
+    options = {} if "subnets" in spec.cluster.want else default_tags_of(spec.options)
+    return [] if brings_its_own else [ImpliedNetwork(context, options)]
 
 
 def _problems(spec: Spec, options: Json, *, is_foreign: bool) -> Iterator[str]:

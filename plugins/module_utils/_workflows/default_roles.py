@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from .._aws.arns import last_part
-from .._aws.tags import Tags, is_ours
+from .._aws.tags import Tags, default_tags_of, is_ours
 from .._common.options import validated
 from .._common.parallel import in_parallel
 from .._common.trees import dig, put
@@ -52,22 +52,23 @@ def with_default_roles(context: ClusterContext, spec: Spec) -> Spec:
     return replace(spec, cluster=cluster, contents=replace(spec.contents, listed=listed, supplied=supplied))
 
 
-def inherited_tags(spec: Spec) -> Tags | None:
-    """The tags for the default roles and network: the cluster's, without the collection's own records."""
-    tags = spec.cluster.want.get("tags")
-    return tags and {key: value for key, value in tags.items() if not is_ours(key)}
+def inherited_tags(spec: Spec) -> Tags:
+    """The cluster's own tags that a new default role or network gets. There, a default tag of the same key wins."""
+    defaults = {key.lower() for key in spec.options.get("default_tags", ())}
+    tags = spec.cluster.want.get("tags", {})
+    return {key: value for key, value in tags.items() if not is_ours(key) and key.lower() not in defaults}
 
 
 def _role(context: ClusterContext, spec: Spec, purpose: str, default: _Default) -> AnyResource:
     given: Json = {
         "name": context.ownership.name(purpose),
         "trust": default.trust,
-        "tags": inherited_tags(spec),
+        "tags": inherited_tags(spec) or None,
         "purge_tags": False,
     }
     if purpose == "cluster" and any(is_windows(resource.want.get("ami_type")) for resource in spec.contents.wanted):
         given |= {"managed_policies": [WINDOWS_POLICY], "purge_managed_policies": False}
-    options = validated(ROLE_OPTIONS, given, "role")
+    options = validated(ROLE_OPTIONS, given, "role") | default_tags_of(spec.options)
     if default.is_in_use:
         return DefaultRole(context, options, compute=default.compute, users=default.users)
     return IamRole(context, options)

@@ -17,6 +17,7 @@ from .._resources.base import needs
 from .._resources.base.context import ClusterContext
 from .._resources.base.needs import Need
 from .._resources.network.resource import Network
+from .._spec.default_tags import hand_on_default_tags
 from .._spec.read import Spec
 from .cluster import api_mode_nodes, last_seen
 from .command.command import Command, Work
@@ -46,6 +47,7 @@ class Provisioning:
 
 def build_provisioning(run: Run, context: ClusterContext, spec: Spec, options: Json) -> Provisioning:
     """This reads, to learn which defaults, purges and upgrade the spec implies. It writes nothing."""
+    spec = hand_on_default_tags(spec)
     network = default_network(context, spec)
     spec = with_default_roles(context, spec)
     contents = replace(spec.contents, purged=find_purged(context, spec.contents, spec.options.get("purge", [])))

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ..._aws.eks.apis import ADDON
 from ..._aws.eks.updates import eks, health_note
-from ..._aws.tags import CREATED_BY_US, is_reserved
+from ..._aws.tags import CREATED_BY_US, is_reserved, surplus_tags
 from ..._common.trees import dig
 from ..._common.types import Json
 from ..._engine.compare import request_for
@@ -47,7 +47,9 @@ def plan_repair(cluster: str, observed: ObservedAddon) -> Plan:
     """Create a CREATE_FAILED add-on again. If EKS rejects that, first delete it, leaving its software running."""
     name, live = observed.want["name"], observed.comparable
     carried = {field.option: field.live(live) for field in FIELDS}
-    tags = {key: value for key, value in (live.get("tags") or {}).items() if not is_reserved(key)}
+    tags = live.get("tags") or {}
+    surplus = surplus_tags(observed.want, tags)
+    tags = {key: value for key, value in tags.items() if not is_reserved(key) and key not in surplus}
     want = {
         **carried,
         **observed.want,

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
-from ..._aws.tags import read_tags
+from ..._aws.tags import read_tag_options
 from ..._common.findings import Finding
 from ..._common.options import Options
 from ..._common.parallel import in_parallel
@@ -94,8 +94,8 @@ class BaseResource(Generic[ObservedT]):
         self.name: str = options.get("name", "")
         self.present = options.get("state", "present") == "present"
         self.want = dict(options)
-        if self.present and "tags" in options:
-            self.want["tags"] = read_tags(options["tags"])
+        if self.present:
+            self.want |= read_tag_options(options)
 
     def with_options(self, **more: Any) -> Self:
         return type(self)(self.context, {**self.given, **more})

@@ -6,7 +6,7 @@ import ipaddress
 import re
 from typing import Any
 
-from ..._aws.tags import read_tags
+from ..._aws.tags import read_tag_options
 from ..._common.errors import Refusal
 from ..._common.options import STATE, TAGS, Options, flag, number, section, sections, text, texts
 from ..._common.trees import dig
@@ -192,8 +192,7 @@ def read_want(options: Json) -> Json:
     want = dict(options)
     if "version" in want:
         want["version"] = read_minor(want["version"])
-    if "tags" in want:
-        want["tags"] = read_tags(want["tags"])
+    want |= read_tag_options(options)
     if "public_access_cidrs" in want:
         want["public_access_cidrs"] = _read_cidrs(
             want["public_access_cidrs"], public=want.get("endpoint_public_access")

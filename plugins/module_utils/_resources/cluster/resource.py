@@ -208,7 +208,7 @@ def _plan_changes(observed: ObservedCluster, live: Json) -> Plan:
     )
     if note := health_note(live):
         plan.warnings.append(f"Cluster {live['name']} is not healthy.{note}")
-    if "tags" in want and not given(FIELDS, want):
+    if "tags" in want and "default_tags" not in want and not given(FIELDS, want):
         return plan  # Tags can be set in any status, so there is nothing to wait for.
     plan.steps += settling_steps(live)
     plan.wait_for_running = Updates(live["name"]) if given(FIELDS, want) else None

@@ -15,7 +15,7 @@ from ..._aws.eks.apis import ADDON, NODEGROUP
 from ..._aws.optional import unless_denied
 from ..._aws.services.iam import attached_policies, inline_policies, instance_profiles, managed_document
 from ..._aws.services.iam_policies import allows, with_statements
-from ..._aws.tags import from_pairs
+from ..._aws.tags import default_tags_of, from_pairs, read_tag_options
 from ..._common.parallel import in_parallel
 from ..._common.trees import dig
 from ..._common.types import Json
@@ -150,6 +150,8 @@ class DefaultRole(IamRole):
         want = {"name": self.name, "policy_arns": arns, "documents": documents}
         if observed.live:
             want |= self._trust_to_add(observed, observed.live)
+            # The cluster's own tags are copied only to a new role.
+            want |= read_tag_options(default_tags_of(self.given))
             repair = plan_changes(want, observed.live, observed.attached, observed.inline)
         else:
             repair = self._plan_role(replace(observed, want={**observed.want, **want}))

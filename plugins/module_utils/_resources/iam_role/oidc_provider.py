@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ..._aws.services.iam import iam
-from ..._aws.tags import as_pairs, from_pairs
+from ..._aws.tags import as_pairs, from_pairs, too_many
 from ..._common.errors import StalePlan
 from ..._common.parallel import in_parallel
 from ..._common.trees import dig
@@ -16,7 +16,8 @@ from ..base import needs
 from ..base.cluster_child import cluster_starting
 from ..base.context import STARTING, ClusterContext
 from ..base.needs import Need
-from ..base.resource import BaseResource, Observed
+from ..base.resource import BaseResource, Observed, creation_changes
+from .tags import plan_iam_tags
 from .trust import IRSA_AUDIENCE, oidc_provider_arn
 
 
@@ -58,22 +59,31 @@ class OidcProvider(BaseResource[ObservedProvider]):
 
     def plan(self, observed: ObservedProvider) -> Plan:
         if observed.live:
-            problem = f"The IAM OIDC provider {observed.arn} lacks the audience {IRSA_AUDIENCE}. Add it in IAM."
-            return Plan(refusals=[] if IRSA_AUDIENCE in observed.live.get("ClientIDList", ()) else [problem])
+            return self.update(observed, observed.live)
+        tags = {**self.want.get("tags", {}), **self.context.ownership.tags}
         waiting = [cluster_starting(self.context.name)] if dig(observed.cluster, "status") in STARTING else []
         write = iam(
             "CreateOpenIDConnectProvider",
             Url=observed.issuer,
             ClientIDList=[IRSA_AUDIENCE],
-            Tags=as_pairs(self.context.ownership.tags),
+            Tags=as_pairs(tags),
         )
         step = Step(
             action=Action.CREATE,
             summary=f"create the IAM OIDC provider of cluster {self.context.name}",
             write=write,
-            changes=(Change("state", "absent", "present"),),
+            changes=creation_changes((), self.want),
         )
-        return Plan(steps=[*waiting, step])
+        return Plan(steps=[*waiting, step], refusals=too_many(tags))
+
+    def update(self, observed: ObservedProvider, live: Json) -> Plan:
+        """One that another tool made is used as it is."""
+        if IRSA_AUDIENCE not in live.get("ClientIDList", ()):
+            problem = f"The IAM OIDC provider {observed.arn} lacks the audience {IRSA_AUDIENCE}. Add it in IAM."
+            return Plan(refusals=[problem])
+        if not self.context.ownership.owns(from_pairs(live.get("Tags"))):
+            return Plan()
+        return plan_iam_tags(self.want, live, "OpenIDConnectProvider", OpenIDConnectProviderArn=observed.arn)
 
 
 class OidcProviderRemoval:

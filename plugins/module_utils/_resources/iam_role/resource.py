@@ -13,7 +13,7 @@ from ..._aws.services.iam import (
     instance_profiles,
     owned_roles,
 )
-from ..._aws.tags import false_claims, from_pairs, too_many
+from ..._aws.tags import default_tags_of, false_claims, from_pairs, too_many
 from ..._common.trees import dig
 from ..._common.types import Json
 from ..._engine.plan import Plan
@@ -29,7 +29,8 @@ from .oidc_provider import OidcProvider
 from .resolve import resolve_role
 from .rules import quota_needs, read_quotas, rule_problems
 from .stale_entry import has_stale_entry
-from .steps import creation_steps, deletion_steps, plan_changes, same_key_problems
+from .steps import creation_steps, deletion_steps, plan_changes
+from .tags import same_key_problems
 from .trust import (
     IRSA,
 )
@@ -82,7 +83,8 @@ class IamRole(BaseResource[ObservedRole]):
         return set()
 
     def companions(self) -> list[AnyResource]:
-        return [OidcProvider(self.context, {"name": self.cluster})] if self.is_irsa else []
+        options = {"name": self.cluster, **default_tags_of(self.given)}
+        return [OidcProvider(self.context, options)] if self.is_irsa else []
 
     def conflicts(self) -> list[str]:
         users = [] if self.present else self.context.peers.users_of(self.name)
@@ -149,7 +151,8 @@ class IamRole(BaseResource[ObservedRole]):
             plan.refusals += false_claims(
                 observed.want, from_pairs(dig(observed.live, "Tags")), self.context.ownership.tags
             )
-            plan.refusals += same_key_problems(observed.want) + rule_problems(self.name, plan.steps, observed)
+            plan.refusals += same_key_problems(observed.want.get("tags", ()), self.title)
+            plan.refusals += rule_problems(self.name, plan.steps, observed)
         return plan
 
     def _plan_role(self, observed: ObservedRole) -> Plan:

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-import unicodedata
-from collections.abc import Mapping
 
 from ..._aws.calls import Call
 from ..._aws.services.iam_policies import grammar_problems
@@ -14,13 +12,13 @@ from ..._aws.tags import from_pairs
 from ..._common.types import Json
 from ..._engine.plan import Step
 from .observed import ObservedRole
+from .tags import character_problems
 
 INLINE_CHARACTERS = 10_240
 POLICIES_QUOTA, TRUST_QUOTA = "AttachedPoliciesPerRoleQuota", "AssumeRolePolicySizeQuota"
 # No account has less than these, so its own quotas are read only for a role that needs more.
 LOWEST_QUOTAS = {POLICIES_QUOTA: 10, TRUST_QUOTA: 2048}
 
-_TAG_PUNCTUATION = "_.:/=+-@"
 _RESERVED_PATHS = ("/aws-service-role/", "/aws-reserved/")
 
 
@@ -48,7 +46,8 @@ def quota_needs(steps: list[Step], attached: list[str]) -> dict[str, int]:
 def rule_problems(name: str, steps: list[Step], observed: ObservedRole) -> list[str]:
     problems = _quota_problems(name, steps, observed) + _inline_size_problems(name, steps, observed.inline)
     for request in _requests(steps, "CreateRole", "TagRole"):
-        problems += _tag_problems(name, from_pairs(request["Tags"])) + _path_problems(name, request.get("Path", "/"))
+        problems += character_problems(from_pairs(request["Tags"]), f"IAM role {name}")
+        problems += _path_problems(name, request.get("Path", "/"))
     for request in _requests(steps, "PutRolePolicy"):
         title = f'The inline policy "{request["PolicyName"]}" of IAM role {name}'
         if not re.fullmatch(r"[\w+=,.@-]{1,128}", request["PolicyName"], re.ASCII):
@@ -65,20 +64,6 @@ def rule_problems(name: str, steps: list[Step], observed: ObservedRole) -> list[
 def _requests(steps: list[Step], *operations: str) -> list[Json]:
     writes = (step.write for step in steps)
     return [write.request for write in writes if isinstance(write, Call) and write.operation in operations]
-
-
-def refused_in_tags(text: str) -> list[str]:
-    """IAM takes Unicode's letters (L), numbers (N) and separators (Z), and some punctuation."""
-    return sorted({each for each in text if unicodedata.category(each)[0] not in "LNZ"} - set(_TAG_PUNCTUATION))
-
-
-def _tag_problems(name: str, tags: Mapping[str, str]) -> list[str]:
-    return [
-        f'The tag "{key}" with the value "{value}" cannot go on IAM role {name}: IAM does not allow '
-        f"{', '.join(map(repr, refused))}. Use only letters, digits, spaces and any of {_TAG_PUNCTUATION}."
-        for key, value in tags.items()
-        if (refused := refused_in_tags(key + value))
-    ]
 
 
 def _path_problems(name: str, path: str) -> list[str]:

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import json
-from collections import Counter
 
 from ..._aws.arns import last_part
 from ..._aws.services.iam import iam
 from ..._aws.services.iam_policies import policy_meaning
-from ..._aws.tags import as_pairs, from_pairs, plan_tags
+from ..._aws.tags import as_pairs
 from ..._common.trees import dig
 from ..._common.types import Json
 from ..._engine.plan import Action, Change, Plan, Step
 from .rules import policy_size
+from .tags import plan_iam_tags
 
 DESCRIPTION = "Made by converge.eks"
 _SET_AT_CREATION = ("trust", "service_accounts", "path", "permissions_boundary", "tags")
@@ -41,13 +41,7 @@ def creation_steps(want: Json, tags: dict[str, str]) -> list[Step]:
 
 def plan_changes(want: Json, role: Json, attached: list[str], inline: dict[str, Json]) -> Plan:
     name = role["RoleName"]
-    live = from_pairs(role.get("Tags"))
-    plan = plan_tags(
-        {**want, "tags": _in_live_case(want["tags"], live)} if "tags" in want else want,
-        live,
-        tag=lambda tags: iam("TagRole", RoleName=name, Tags=as_pairs(tags)),
-        untag=lambda keys: iam("UntagRole", RoleName=name, TagKeys=keys),
-    )
+    plan = plan_iam_tags(want, role, "Role", RoleName=name)
     if want.get("path", role["Path"]) != role["Path"]:
         plan.refusals.append(
             f"Cannot change path of IAM role {name} from {role['Path']} to {want['path']}: it is fixed at creation. "
@@ -62,19 +56,6 @@ def plan_changes(want: Json, role: Json, attached: list[str], inline: dict[str, 
         )
     plan.steps += _boundary_steps(want, role) + policy_steps(want, attached, inline)
     return plan
-
-
-def _in_live_case(tags: dict[str, str], live: dict[str, str]) -> dict[str, str]:
-    """To IAM, keys that differ only in case are one tag."""
-    spelling = {key.lower(): key for key in live}
-    return {spelling.get(key.lower(), key): value for key, value in tags.items()}
-
-
-def same_key_problems(want: Json) -> list[str]:
-    counts = Counter(key.lower() for key in want.get("tags", ()))
-    same = sorted(key for key in want.get("tags", ()) if counts[key.lower()] > 1)
-    problem = f"The tags {', '.join(same)} of IAM role {want['name']} differ only in case, which IAM ignores. Keep one."
-    return [problem] if same else []
 
 
 def _boundary_steps(want: Json, role: Json) -> list[Step]:

@@ -8,15 +8,11 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from ..._aws.optional import unless_denied
-from ..._aws.services.cloudformation import find_stack, is_busy, stack_outputs
+from ..._aws.services.cloudformation import is_busy, stack_outputs
 from ..._aws.services.ec2 import filters, find_subnets
 from ..._aws.session import Aws
-from ..._aws.tags import from_pairs
-from ..._common.trees import dig
 from ..._common.types import Json
 from ..._engine.plan import Plan
-from ..._engine.upstream import Upstream
-from ..base.context import ClusterContext
 from .layout import Layout
 
 _IPV4, _IPV6 = "0.0.0.0/0", "::/0"
@@ -149,23 +145,3 @@ def _route(table: Json, destination: str) -> Json | None:
 
 def _destination(route: Json) -> str | None:
     return route.get("DestinationCidrBlock") or route.get("DestinationIpv6CidrBlock")
-
-
-class NetworkCheck:
-    """For a cluster whose spec says nothing of its network, which may or may not be ours. It never writes or waits."""
-
-    def __init__(self, context: ClusterContext) -> None:
-        self.context = context
-        self.label = f"network/{context.name}"
-
-    def observe(self, upstream: Upstream) -> Parts:
-        context, unread = self.context, Parts()
-        name, check = context.ownership.name("network"), f"the network of cluster {context.name}"
-        stack = unless_denied(lambda: find_stack(context.aws, name), check=check, warnings=unread.warnings)
-        if stack is None or not context.ownership.owns(from_pairs(stack.get("Tags"))):
-            return unread
-        is_in_use = stack_outputs(stack).get("VpcId") == dig(context.describe(), "resourcesVpcConfig.vpcId")
-        return read_parts(context.aws, stack) if is_in_use else unread
-
-    def plan(self, observed: Parts) -> Plan:
-        return plan_damage(observed, observed.layout)

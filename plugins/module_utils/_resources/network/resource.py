@@ -15,15 +15,13 @@ from ..._aws.services.cloudformation import (
     settling,
     stack_outputs,
     stuck_reasons,
-    update_stack,
 )
-from ..._aws.tags import Tags, as_pairs, false_claims, from_pairs, is_reserved, is_spared, read_tags, too_many
+from ..._aws.tags import as_pairs, from_pairs, read_tag_options, read_tags
 from ..._common.documents import parse_json
 from ..._common.errors import Refusal
 from ..._common.options import STATE, TAGS, Options, raw, text
 from ..._common.text import shown
 from ..._common.types import Json
-from ..._engine.compare import in_words
 from ..._engine.plan import UNKNOWN, Action, Change, Plan, Step
 from ..._engine.upstream import Upstream
 from ..base.context import ClusterContext
@@ -32,7 +30,9 @@ from .layout import Layout, read_cidr, read_zones, usable_zones, wanted_layout
 from .obstacles import Obstacles, find_obstacles
 from .occupants import clusters_in
 from .removal import STACK_MINUTES, deletion, plan_removal
-from .template import SUBNET_TAGS, template_for
+from .tags import stack_tags, tag_problems, wanted_tags
+from .template import template_for
+from .update import update_steps
 
 OPTIONS: Options = {
     **STATE,
@@ -169,25 +169,9 @@ class Network:
             return None
         return Layout.from_outputs({name: output["Value"] for name, output in outputs.items()})
 
-    def _tags(self, live: Tags) -> Tags:
-        purges = "tags" in self.want and self.want.get("purge_tags", True)
-        kept = {key: value for key, value in live.items() if not purges or is_spared(key)}
-        return {**kept, **self.want.get("tags", {}), **self.context.ownership.tags}
-
-    def _tag_problems(self, live: Tags) -> list[str]:
-        given, tags = self.want.get("tags", {}), self._tags(live)
-        problems = [
-            f'The tag "{key}" is empty, which CloudFormation does not allow. Give it a value.'
-            for key, value in given.items()
-            if not value
-        ]
-        if tags != live:
-            note = "CloudFormation copies the network's tags to its subnets, which have two of their own."
-            problems += [f"{note} {problem}" for problem in too_many({**tags, **dict.fromkeys(SUBNET_TAGS, "")})]
-        return problems + false_claims(self.want, live, self.context.ownership.tags)
-
     def _creation(self, observed: ObservedNetwork) -> Plan:
-        layout, tags = wanted_layout(self.want, None, observed.usable_zones), self._tags({})
+        layout, ownership = wanted_layout(self.want, None, observed.usable_zones), self.context.ownership
+        tags = wanted_tags(self.want, None, ownership)
         cost = _nat_cost(len(layout.nat_slots)) if layout.nat_slots else "no NAT gateway"
         summary = (
             f"create stack {self.stack_name}: VPC {layout.cidr} with public and private subnets in "
@@ -206,7 +190,7 @@ class Network:
             changes=changes,
             minutes=STACK_MINUTES,
         )
-        return Plan(steps=[step], refusals=self._tag_problems({}))
+        return Plan(steps=[step], refusals=tag_problems(self.want, None, ownership))
 
     def _update(self, stack: Json, observed: ObservedNetwork) -> Plan:
         if problems := stuck_reasons(stack):
@@ -218,29 +202,17 @@ class Network:
                 ]
             )
         live, layout = observed.layout, wanted_layout(self.want, observed.layout, observed.usable_zones)
-        live_tags = {key: value for key, value in from_pairs(stack.get("Tags")).items() if not is_reserved(key)}
-        tags = self._tags(live_tags)
-        plan = Plan(refusals=_layout_problems(live, layout, observed) + self._tag_problems(live_tags))
+        live_tags, ownership = stack_tags(stack), self.context.ownership
+        plan = Plan(refusals=_layout_problems(live, layout, observed) + tag_problems(self.want, live_tags, ownership))
         plan.extend(plan_damage(observed.parts, layout))
-        before, after = {**live.settings, "tags": live_tags}, {**layout.settings, "tags": tags}
-        if changes := tuple(
-            Change(option, before[option], value) for option, value in after.items() if value != before[option]
-        ):
-            added = len(set(layout.nat_slots) - set(live.nat_slots))
-            summary = f"update stack {self.stack_name}: {in_words(changes)}" + (
-                f"; this creates {_nat_cost(added)}" if added else ""
-            )
-            write = update_stack(stack, None if layout == live else template_for(layout), Tags=as_pairs(tags))
-            plan.steps.append(
-                Step(
-                    action=Action.UPDATE,
-                    summary=summary,
-                    write=write,
-                    wait=OperationEnds(),
-                    changes=changes,
-                    minutes=STACK_MINUTES,
-                )
-            )
+        before, added = live.settings, len(set(layout.nat_slots) - set(live.nat_slots))
+        plan.steps += update_steps(
+            stack,
+            wanted_tags(self.want, live_tags, ownership),
+            tuple(Change(key, before[key], value) for key, value in layout.settings.items() if value != before[key]),
+            template=None if layout == live else template_for(layout),
+            note=f"; this creates {_nat_cost(added)}" if added else "",
+        )
         return plan
 
 
@@ -262,7 +234,7 @@ def _read(options: Json) -> Json:
             problems += refusal.reasons
     if problems:
         raise Refusal(problems)
-    return want
+    return want | read_tag_options(want)
 
 
 def _ids(outputs: dict[str, str], name: str) -> list[str]:
