@@ -16,7 +16,7 @@ description:
   - The file is replaced in one step and gets the mode C(0600). What it held is kept beside it, under a name with the
     time.
   - A file that holds anything but this cluster's spec is refused. A warning names other variables, connection options
-    and C(purge) that are lost.
+    and the C(purge) and C(default_tags) that are lost.
   - It refuses while the cluster, a node group, an add-on or a capability has an update in progress.
 author:
   - converge.eks contributors (@converge)
@@ -29,6 +29,15 @@ options:
       - The file to write. It is needed. Missing folders are made. A relative path starts where Ansible was run.
       - In a folder that exists or is given with a final C(/), the file is C(NAME.REGION.ACCOUNT.yml).
     type: str
+  exact:
+    description:
+      - Write a spec under which additions are drift, such as a new access entry, node group, taint, tag or add-on
+        setting. It states default and empty values too, and has C(purge) and C(purge_tags).
+      - B(Provision with that spec removes such additions.) A comment at the top of the file says so.
+      - A list from which the export has to leave an item out is not purged, and a warning says so.
+      - Desired sizes, add-on versions and AMI releases are left out either way.
+    type: bool
+    default: false
   cluster_name:
     description:
       The name of the cluster. It is needed unless O(spec) has a C(name), and refused if it differs from that.
@@ -58,6 +67,13 @@ EXAMPLES = r"""
     cluster_name: shop
     region: eu-west-1
     path: ~/clusters/shop.yml
+
+- name: Write a baseline, against which an audit reports additions too
+  converge.eks.eks_export:
+    cluster_name: shop
+    region: eu-west-1
+    path: ~/baselines/shop.yml
+    exact: true
 """
 
 RETURN = r"""
@@ -128,7 +144,7 @@ def prepare(arguments: Json) -> Json:
 def export(task: Task) -> Json:
     context = target_context(task.aws, task.options)
     check_account(task.aws, task.options)
-    return export_to_file(task.run, context, task.options.get("path"))
+    return export_to_file(task.run, context, task.options.get("path"), exact=task.options["exact"])
 
 
 def main() -> None:

@@ -127,8 +127,8 @@ class IdentityProvider(NamedChild[ObservedSingleton]):
     def identity(self, live: Json) -> object:
         return live["identityProviderConfigArn"]
 
-    def export_options(self, cluster: Json, live: Json) -> Json:
-        return super().export_options(cluster, {"oidc": live})
+    def export_options(self, cluster: Json, live: Json, *, exact: bool) -> Json:
+        return super().export_options(cluster, {"oidc": live}, exact=exact)
 
     def gather(self, observed: ObservedSingleton) -> None:
         if observed.live or not is_created(self.context):

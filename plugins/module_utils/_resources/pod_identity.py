@@ -21,7 +21,7 @@ from .._common.options import STATE, TAGS, Options, flag, raw, section, text
 from .._common.parallel import in_parallel
 from .._common.trees import dig, put
 from .._common.types import Json
-from .._common.values import DNS_LABEL, cleared
+from .._common.values import CLEAR, DNS_LABEL, cleared
 from .._engine.compare import Field, changes_for, differing, request_for
 from .._engine.plan import Action, Change, Plan, Step
 from .base import needs
@@ -139,6 +139,10 @@ class PodIdentityAssociation(ClusterChild[Observed]):
 
     def frees(self) -> set[Need]:
         return set() if self.present else {needs.free_service_account(self.name)}
+
+    def export_options(self, cluster: Json, live: Json, *, exact: bool) -> Json:
+        options = super().export_options(cluster, live, exact=exact)
+        return {**options, "policy": CLEAR} if options.get("policy") == {} else options
 
     def find(self, observed: Observed) -> Json | None:
         aws, is_applying = self.context.aws, observed.upstream.is_applying

@@ -19,7 +19,8 @@ def with_default_tags(options: Json, problems: list[str]) -> Json:
     """Returns the options with `default_tags` as AWS stores them. A problem is told once, not for each resource."""
     if "default_tags" not in options:
         return options
-    tags, found = {}, []
+    tags: dict[str, str] = {}
+    found = []
     for key, value in options["default_tags"].items():
         if is_ours(str(key)) or is_reserved(str(key)):
             found.append(f'The tag "{key}" has a reserved prefix, aws: or {OUR_PREFIX}. Choose another key.')

@@ -9,13 +9,13 @@ from .fields import FIELDS, STANDARD, default_username
 from .policies import live_grants
 
 
-def export_options(live: Json) -> Json:
+def export_options(live: Json, *, exact: bool) -> Json:
     # EKS sets both for every other type.
     skip = [] if live["type"] == STANDARD else ["username", "kubernetes_groups"]
-    options = options_from(FIELDS, live, {"username": default_username(live["principalArn"])}, skip)
+    options = options_from(FIELDS, live, {"username": default_username(live["principalArn"])}, skip, exact=exact)
     grants = live_grants(live["accessPolicies"]).items()
     policies = [
         {"policy": last_part(policy), **({} if scope is None else {"namespaces": sorted(scope)})}
         for policy, scope in grants
     ]
-    return {**options, "access_policies": policies} if policies else options
+    return {**options, "access_policies": policies} if policies or exact else options

@@ -140,8 +140,8 @@ class AccessEntry(ClusterChild[ObservedEntry]):
     def as_successor(self) -> SuccessorCheck:
         return EntryExists(self.cluster, self._lookup.identity, self.title)
 
-    def export_options(self, cluster: Json, live: Json) -> Json:
-        return export_options(live)
+    def export_options(self, cluster: Json, live: Json, *, exact: bool) -> Json:
+        return export_options(live, exact=exact)
 
     def gather(self, observed: ObservedEntry) -> None:
         for user in self._nodes_that_use_it():

@@ -12,10 +12,11 @@ from ..base.export import options_from
 from .observed import read_associations, with_associations
 
 
-def export_options(fields: Sequence[Field], context: ClusterContext, cluster: Json, live: Json) -> Json:
+def export_options(fields: Sequence[Field], context: ClusterContext, cluster: Json, live: Json, *, exact: bool) -> Json:
     """The version is left out, because a pin would still hold after the cluster's version is raised."""
     defaults = {"namespaceConfig": {"namespace": _default_namespace(context, cluster, live)}}
-    options = options_from(fields, with_associations(live, read_associations(context.aws, live)), defaults, ["version"])
+    comparable = with_associations(live, read_associations(context.aws, live))
+    options = options_from(fields, comparable, defaults, ["version"], exact=exact)
     return {**options, "allow_degraded": True} if live["status"] == "DEGRADED" else options
 
 

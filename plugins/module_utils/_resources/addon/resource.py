@@ -109,8 +109,8 @@ class Addon(NamedChild[ObservedAddon]):
             if association.name in claimed
         ]
 
-    def export_options(self, cluster: Json, live: Json) -> Json:
-        return export_options(FIELDS, self.context, cluster, live)
+    def export_options(self, cluster: Json, live: Json, *, exact: bool) -> Json:
+        return export_options(FIELDS, self.context, cluster, live, exact=exact)
 
     def observe(self, upstream: Upstream) -> ObservedAddon:
         observed = super().observe(upstream)

@@ -274,9 +274,9 @@ class BaseResource(Generic[ObservedT]):
         """What is wrong with it, judged from its description alone."""
         return []
 
-    def export_options(self, cluster: Json, live: Json) -> Json:
-        """The options under which provision would leave it as it is."""
-        return options_from(self.fields, live)
+    def export_options(self, cluster: Json, live: Json, *, exact: bool) -> Json:
+        """The options under which provision would leave it as it is. With `exact`, they state its defaults too."""
+        return options_from(self.fields, live, exact=exact)
 
 
 AnyResource = BaseResource[Any]

@@ -62,6 +62,12 @@ class Capability(NamedChild[ObservedSingleton]):
     def outputs(self, observed: ObservedSingleton) -> Json:
         return {**super().outputs(observed), **admitted_role(observed, "role_arn")}
 
+    def export_options(self, cluster: Json, live: Json, *, exact: bool) -> Json:
+        """Only the section of `configuration` that its type takes."""
+        options = super().export_options(cluster, live, exact=exact)
+        sections, own = options.pop("configuration", {}), SECTIONS.get(live["type"])
+        return {**options, "configuration": {own: sections[own]}} if own in sections else options
+
     def find(self, observed: ObservedSingleton) -> Json | None:
         self.context.require(self.create_operation, (), {})  # An older botocore cannot even describe one.
         return super().find(observed)

@@ -17,7 +17,7 @@ _PUNCTUATION = "_.:/=+-@"
 def plan_iam_tags(want: Json, described: Json, noun: str, **address: str) -> Plan:
     """`noun` is the kind of resource, as IAM's operations name it."""
     live = from_pairs(described.get("Tags"))
-    spelled = {option: _in_live_case(want[option], live) for option in ("tags", "default_tags") if option in want}
+    spelled: Json = {key: _in_live_case(want[key], live) for key in ("tags", "default_tags") if key in want}
     if "default_tags" in spelled:
         spelled["tags"] |= defaults_record(spelled["default_tags"])
     return plan_tags(

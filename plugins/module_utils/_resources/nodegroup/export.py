@@ -14,13 +14,12 @@ from ..base.export import options_from
 from .roll import is_custom
 
 
-def export_options(fields: Sequence[Field], context: ClusterContext, cluster: Json, live: Json) -> Json:
+def export_options(fields: Sequence[Field], context: ClusterContext, cluster: Json, live: Json, *, exact: bool) -> Json:
     defaults = {
         "subnets": dig(cluster, "resourcesVpcConfig.subnetIds"),
         "instanceTypes": ["t3.medium"],
         "amiType": "CUSTOM" if is_custom(live) else "AL2023_x86_64_STANDARD",
         "diskSize": 50 if live.get("amiType", "").startswith("WINDOWS") else 20,
-        "version": cluster["version"],
         "updateConfig": {"maxUnavailable": 1},
     }
     # A new group with an accelerated type would get an image with drivers. A type in a launch template may be one.
@@ -30,6 +29,8 @@ def export_options(fields: Sequence[Field], context: ClusterContext, cluster: Js
     skip = ["release_version", "scaling_config.desired_size"]
     # A custom AMI follows its template alone, and a pin would keep an unfinished upgrade from the group.
     skip += ["version"] if is_custom(live) or read_marker(cluster) else []
+    # The spec's own version binds a group that pins none.
+    skip += ["version"] if live.get("version") == cluster["version"] else []
     skip += ["launch_template.id"] if dig(live, "launchTemplate.name") else []
     skip += (
         ["disk_size", "remote_access.ec2_ssh_key", "remote_access.source_security_groups"]
@@ -38,4 +39,4 @@ def export_options(fields: Sequence[Field], context: ClusterContext, cluster: Js
     )
     labels = {key: value for key, value in (live.get("labels") or {}).items() if not key.startswith(EKSCTL_PREFIXES)}
     taints = [{key: value for key, value in taint.items() if value} for taint in live.get("taints") or ()]
-    return options_from(fields, {**live, "labels": labels, "taints": taints}, defaults, skip)
+    return options_from(fields, {**live, "labels": labels, "taints": taints}, defaults, skip, exact=exact)

@@ -78,8 +78,8 @@ class Nodegroup(NamedChild[ObservedNodegroup]):
     def outputs(self, observed: ObservedNodegroup) -> Json:
         return {**super().outputs(observed), **admitted_role(observed, "node_role")}
 
-    def export_options(self, cluster: Json, live: Json) -> Json:
-        return export_options(FIELDS, self.context, cluster, live)
+    def export_options(self, cluster: Json, live: Json, *, exact: bool) -> Json:
+        return export_options(FIELDS, self.context, cluster, live, exact=exact)
 
     def gather(self, observed: ObservedNodegroup) -> None:
         aws, want, live = self.context.aws, observed.want, observed.live

@@ -27,6 +27,7 @@ from ..._engine.upstream import Upstream
 from ..._resources.base.context import ClusterContext
 from ..._resources.registry import BY_SPEC_KEY
 from .document import as_yaml
+from .notice import removal_notice
 from .running import running_updates
 from .spec import export_spec, obstacle
 
@@ -34,10 +35,10 @@ from .spec import export_spec, obstacle
 _ORIGIN = "# Exported from "
 _REMEDY = "Give eks_spec_path another file, or a folder (ending in /) for one file per cluster."
 # What a spec may hold that cannot be read from a cluster.
-_BY_HAND = ("purge", "kubernetes", "kubeconfig")
+_BY_HAND = ("purge", "default_tags", "kubernetes", "kubeconfig")
 
 
-def export_to_file(run: Run, context: ClusterContext, path: str | None) -> Json:
+def export_to_file(run: Run, context: ClusterContext, path: str | None, *, exact: bool) -> Json:
     if path is None:
         raise Refusal(["No file is named. Set eks_spec_path to a file, or to a folder (ending in /)."])
     if reason := obstacle(context):
@@ -49,7 +50,7 @@ def export_to_file(run: Run, context: ClusterContext, path: str | None) -> Json:
     target = Path(os.path.abspath(os.path.expanduser(path)))
     if path.endswith("/") or os.path.isdir(target):
         target /= f"{context.name}.{context.aws.region}.{account}.yml"
-    spec = export_spec(context, run.journal)
+    spec = export_spec(context, run.journal, exact=exact)
     file = SpecFile(target, arn, spec)
     converge_one(run, file)
     place = {"path": str(target), "backup_file": str(file.backup) if file.backup.exists() else None}
@@ -70,7 +71,7 @@ class SpecFile:
         self._path, self._arn, self._spec = path, arn, spec
         self._account = Arn.parse(arn).account
         self._variables = {"eks_account_id": self._account, "eks_spec": spec}
-        self._content = f"---\n{_ORIGIN}{arn}\n{as_yaml(self._variables)}".encode()
+        self._content = f"---\n{_ORIGIN}{arn}\n{removal_notice(spec)}{as_yaml(self._variables)}".encode()
 
     def observe(self, upstream: Upstream) -> bytes | None:
         return files.read(self._path)
@@ -167,7 +168,7 @@ def _changes(old: Json, new: Json) -> tuple[Change, ...]:
 
 def _outline(spec: Json) -> Iterator[tuple[str, Any]]:
     for option, value in spec.items():
-        if isinstance(value, list) and all(isinstance(item, dict) for item in value):
+        if value and isinstance(value, list) and all(isinstance(item, dict) for item in value):
             for item in value:
                 name = _name_of(option, item)
                 yield from ((f"{option}.{name}.{key}", setting) for key, setting in item.items())

@@ -16,19 +16,22 @@ from ..._resources.cluster.rules import NEW_CLUSTER
 _SERVICE_RANGES = ("10.100.0.0/16", "172.20.0.0/16")
 
 
-def own_tags(live: Json) -> Json:
+def own_tags(live: Json, *, exact: bool) -> Json:
     tags = {key: value for key, value in sorted((live.get("tags") or {}).items()) if not is_spared(key)}
+    if exact:
+        return {"tags": tags, "purge_tags": True}
     return {"tags": tags} if tags else {}
 
 
-def cluster_settings(context: ClusterContext, live: Json) -> Json:
+def cluster_settings(context: ClusterContext, live: Json, *, exact: bool) -> Json:
     components = _default_values(
         cluster_versions(context.aws).get(live["version"], {}).get("controlPlaneComponentConfig", {})
     )
     needless = {
         # With a version, provision would go on with the upgrade.
         "version": read_marker(live) is not None,
-        "public_access_cidrs": not dig(live, "resourcesVpcConfig.endpointPublicAccess") or _is_open_to_all(live),
+        "public_access_cidrs": not dig(live, "resourcesVpcConfig.endpointPublicAccess")
+        or (_is_open_to_all(live) and not exact),
         "kubernetes_network_config.service_ipv4_cidr": dig(live, "kubernetesNetworkConfig.serviceIpv4Cidr")
         in _SERVICE_RANGES,
         "auto_mode.node_role_arn": not dig(live, "computeConfig.nodePools"),
@@ -38,8 +41,9 @@ def cluster_settings(context: ClusterContext, live: Json) -> Json:
         live,
         overlay(NEW_CLUSTER, components),
         [option for option, applies in needless.items() if applies],
+        exact=exact,
     )
-    if "auto_mode" in options:
+    if dig(options, "auto_mode.enabled"):
         options["auto_mode"].setdefault("node_pools", [])  # left out, it would stand for the built-in pools
     return options
 

@@ -24,8 +24,10 @@ from ..._resources.base.gateway import Gateway
 from ..._resources.base.resource import AnyResource
 from ..._resources.cluster.fields import SETTINGS
 from ..._resources.cluster.resource import Cluster
-from ..._resources.registry import KINDS
+from ..._resources.registry import BY_SPEC_KEY, KINDS
+from ..._spec.lists import Contents
 from ..ordering import introduce
+from ..purge import find_purged
 from .running import running_updates
 from .settings import cluster_settings, own_tags
 
@@ -50,10 +52,10 @@ def obstacle(context: ClusterContext) -> str | None:
     return None
 
 
-def export_spec(context: ClusterContext, journal: Journal) -> Json:
-    """The cluster must have no `obstacle`."""
+def export_spec(context: ClusterContext, journal: Journal, *, exact: bool = False) -> Json:
+    """The cluster must have no `obstacle`. Under an `exact` spec, what is added to the cluster later is drift."""
     introduce(context, [])
-    return _Export(context, journal).spec()
+    return _Export(context, journal, exact=exact).spec()
 
 
 def with_spec(context: ClusterContext, journal: Journal) -> Json:
@@ -66,9 +68,10 @@ def with_spec(context: ClusterContext, journal: Journal) -> Json:
 
 
 class _Export:
-    def __init__(self, context: ClusterContext, journal: Journal) -> None:
+    def __init__(self, context: ClusterContext, journal: Journal, *, exact: bool) -> None:
         self._context = context
         self._journal = journal
+        self._exact = exact
         self._cluster = context.describe() or {}
 
     def spec(self) -> Json:
@@ -80,16 +83,32 @@ class _Export:
                 f"To finish it, add version {marker.target} and provision."
             )
         identity = {"name": context.name}
-        settings = {**cluster_settings(context, cluster), **own_tags(cluster)}
+        settings = cluster_settings(context, cluster, exact=self._exact) | own_tags(cluster, exact=self._exact)
         settings = self._accepted(partial(self._build, Cluster, SETTINGS), "the cluster", identity, settings)
         kinds = [kind for kind in KINDS if kind.is_exported]
         found = in_parallel(lambda kind: kind.to_export(context), kinds)
         wanted = [(kind, each) for kind, identities in zip(kinds, found, strict=True) for each in identities]
-        spec: Json = {**identity, "region": context.aws.region, **settings}
+        lists: dict[str, list[Json]] = {kind.spec_key: [] for kind in kinds}
         for (kind, _identity), item in zip(wanted, in_parallel(lambda pair: self._item(*pair), wanted), strict=True):
-            if item:
-                spec.setdefault(kind.spec_key, []).append(item)
-        return spec
+            lists[kind.spec_key] += [item] if item else []
+        spec: Json = {**identity, "region": context.aws.region, **settings}
+        if self._exact:
+            return {**spec, "purge": self._complete(lists), **lists}
+        return spec | {name: items for name, items in lists.items() if items}
+
+    def _complete(self, lists: dict[str, list[Json]]) -> list[str]:
+        """The lists of which a purge would remove nothing. The others lack an item that was left out, or is new."""
+        listed = {
+            name: [self._build(BY_SPEC_KEY[name], BY_SPEC_KEY[name].options, item) for item in items]
+            for name, items in lists.items()
+        }
+        unlisted = find_purged(self._context, Contents(listed), list(lists))
+        for resource in unlisted:
+            self._warn(
+                f"{resource.spec_key} is not purged, as that would remove the {resource.title}, which the spec lacks. "
+                "An addition to that list is no drift. Repair or remove that one, and export again."
+            )
+        return [name for name in lists if all(resource.spec_key != name for resource in unlisted)]
 
     def _item(self, kind: type[AnyResource], identity: Json) -> Json | None:
         title = f"{'/'.join(map(str, identity.values()))} in {kind.spec_key}"
@@ -105,9 +124,9 @@ class _Export:
             self._warn(f"{title} is {live['status']} and is left out, so provision does not touch it.")
             return None
         self._note_status(title, live.get("status"))
-        settings = resource.export_options(self._cluster, live)
+        settings = resource.export_options(self._cluster, live, exact=self._exact)
         if "tags" in kind.options:
-            settings = {**settings, **own_tags(live)}
+            settings = {**settings, **own_tags(live, exact=self._exact)}
         if settings.get("allow_degraded"):
             self._warn(
                 f"{title} is DEGRADED, so it has allow_degraded. "
