@@ -26,8 +26,7 @@ def default_network(context: ClusterContext, spec: Spec) -> Network | None:
     inherited = inherited_tags(spec)
     if is_new and inherited and "tags" not in options:
         options.update(tags=inherited, purge_tags=False)
-    # CloudFormation takes no empty value, and network.tags is the way around a cluster's tag that has one.
-    options.update(default_tags_of(spec.options), inherited_tags={key: tag for key, tag in inherited.items() if tag})
+    options.update(_handed_on(spec))
     if dig(want, "kubernetes_network_config.ip_family") == "ipv6":
         options.setdefault("ip_family", "ipv6")
     network = Network(context, options)
@@ -43,8 +42,14 @@ def network_checks(context: ClusterContext, spec: Spec) -> list[ImpliedNetwork]:
         return []
     brings_its_own = "subnets" in spec.cluster.want and not context.ownership.purpose_of(last_part(live["roleArn"]))
     # A spec that names subnets neither makes nor lists their network.
-    options = {} if "subnets" in spec.cluster.want else default_tags_of(spec.options)
+    options = {} if "subnets" in spec.cluster.want else _handed_on(spec)
     return [] if brings_its_own else [ImpliedNetwork(context, options)]
+
+
+def _handed_on(spec: Spec) -> Json:
+    """CloudFormation takes no empty value, and network.tags is the way around a cluster's tag that has one."""
+    inherited = {key: value for key, value in inherited_tags(spec).items() if value}
+    return {"inherited_tags": inherited, **default_tags_of(spec.options)}
 
 
 def _problems(spec: Spec, options: Json, *, is_foreign: bool) -> Iterator[str]:

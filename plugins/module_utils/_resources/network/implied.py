@@ -29,7 +29,7 @@ class ImpliedNetwork:
 
     def __init__(self, context: ClusterContext, options: Json) -> None:
         self.context = context
-        self.want = read_tag_options(options)
+        self.want = options | read_tag_options(options)
         self.label = f"network/{context.name}"
 
     def observe(self, upstream: Upstream) -> ObservedImpliedNetwork:
@@ -46,7 +46,9 @@ class ImpliedNetwork:
 
     def plan(self, observed: ObservedImpliedNetwork) -> Plan:
         plan = plan_damage(observed.parts, observed.parts.layout)
-        return plan.extend(self._plan_tags(observed.stack)) if observed.stack and self.want else plan
+        if observed.stack and "default_tags" in self.want:
+            plan.extend(self._plan_tags(observed.stack))
+        return plan
 
     def _plan_tags(self, stack: Json) -> Plan:
         """A busy stack is waited for even if it shows the tags, as its update may yet be rolled back."""
