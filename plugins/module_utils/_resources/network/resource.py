@@ -211,7 +211,7 @@ class Network:
             wanted_tags(self.want, live_tags, ownership),
             tuple(Change(key, before[key], value) for key, value in layout.settings.items() if value != before[key]),
             template=None if layout == live else template_for(layout),
-            note=f"; this creates {_nat_cost(added)}" if added else "",
+            note=f"creates {_nat_cost(added)}" if added else "",
         )
         return plan
 

@@ -20,7 +20,7 @@ def update_steps(
         changes, words = (*changes, Change("tags", live, tags)), [*words, *tag_changes_in_words(live, tags)]
     step = Step(
         action=Action.UPDATE,
-        summary=f"update stack {stack['StackName']}: {'; '.join(words)}{note}",
+        summary=f"update stack {stack['StackName']}: {'; '.join(words)}" + (f"; this {note}" if note else ""),
         write=update_stack(stack, template, Tags=as_pairs(tags)),
         wait=OperationEnds(),
         changes=changes,
