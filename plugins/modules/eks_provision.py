@@ -27,7 +27,7 @@ extends_documentation_fragment:
 options:
   spec:
     description:
-      - The cluster, as a mapping, or as YAML or JSON text. The task fails without it.
+      - The cluster, as a mapping, or as YAML or JSON text. The task needs it or O(spec_file).
       - It takes the options of M(converge.eks.eks_cluster) except C(cascade) and C(state=absent), the connection
         options, C(wait) and C(wait_timeout). The spec's connection and waiting options override the task's own.
       - It also takes the lists, C(purge) and C(concurrency) of M(converge.eks.eks_cluster_resources).
