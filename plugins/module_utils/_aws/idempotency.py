@@ -30,6 +30,8 @@ _REPEATABLE = {
     "ssm": "PutParameter AddTagsToResource",
     "sts": "AssumeRole",
 }
+# A second deletion of a cluster's lock could remove the next holder's.
+_NOT_REPEATABLE = {("ssm", "DeleteParameter")}
 
 
 def token_names(service: str, operation: Any) -> list[str]:
@@ -41,6 +43,8 @@ def token_names(service: str, operation: Any) -> list[str]:
 
 def is_repeatable(service: str, operation: Any, request: dict[str, Any]) -> bool:
     """An operation that is not known to be safe counts as unsafe, so a new one cannot make a duplicate by oversight."""
+    if (service, operation.name) in _NOT_REPEATABLE:
+        return False
     return any(name in request for name in token_names(service, operation)) or matches_any(
         operation.name, f"{_REPEATABLE_VERBS} {_REPEATABLE.get(service, '')}"
     )

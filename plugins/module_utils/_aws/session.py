@@ -29,6 +29,8 @@ T = TypeVar("T")
 
 # How often one call may renew expired credentials.
 MOST_RENEWALS = 2
+# A call that hangs must leave time to repeat it before the cluster's lock runs out.
+_SHORT_TIMEOUTS = {"ssm": {"connect_timeout": 5, "read_timeout": 10}}
 
 
 class Aws:
@@ -217,7 +219,7 @@ class Aws:
         if role := self.settings.get("assume_role"):
             source = Aws(
                 {**self.settings, "assume_role": None, **({"profile": None} if "access_key" in self.settings else {})},
-                self.retrier.without_upkeep(),
+                self.retrier,
             )
             credentials = renewing_credentials(lambda: source.read("sts", "AssumeRole", **assume_role_request(role)))
             session.register_component("credential_provider", SimpleNamespace(load_credentials=lambda: credentials))
@@ -233,6 +235,7 @@ class Aws:
             "max_pool_connections": 48,
             "connect_timeout": 15,
             "user_agent_extra": "converge.eks",
+            **_SHORT_TIMEOUTS.get(service, {}),
         }
         try:
             config = Config(**{**ours, **given})

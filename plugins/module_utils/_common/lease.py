@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import fcntl
 import os
+import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -18,13 +19,18 @@ from .errors import Failure, Timeout
 LOOK_SECONDS = 0.1
 # The threads get this long to stop by themselves. One that is still in a call must not go on when the call returns.
 GRACE_SECONDS = 0.5
+# Each cleanup gets this long before a forced exit, as it may call a service that does not answer.
+CLEANUP_SECONDS = 5.0
+_STOPPING_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
 
 _lost = threading.Event()
 _cleanups: list[Callable[[], object]] = []
+# A plain list, as a signal handler that took a lock could wait for the code that it interrupted.
+_signals: list[int] = []
 
 
 def check() -> None:
-    if _lost.is_set():
+    if _lost.is_set() or _signals:
         raise Timeout("The task was stopped, so nothing more is written. Run the same command again to go on.")
 
 
@@ -58,12 +64,42 @@ def bound_to(path: str) -> Iterator[None]:
         if _is_free(file):
             _lost.set()
             check()
-        finished = threading.Event()
-        watcher = threading.Thread(target=_watch, args=(file, finished), daemon=True)
-        watcher.start()
-        stack.callback(watcher.join)
-        stack.callback(finished.set)
+        stack.enter_context(_watching(lambda: _is_free(file)))
         yield
+
+
+@contextmanager
+def deferring_signals() -> Iterator[None]:
+    """A signal that would end the process stops the task instead, and has its usual effect when the block is left."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    # One that is ignored, as under nohup, stays so.
+    caught = [number for number in _STOPPING_SIGNALS if signal.getsignal(number) not in (signal.SIG_IGN, None)]
+    before = {number: signal.signal(number, lambda sent, _frame: _signals.append(sent)) for number in caught}
+    try:
+        with _watching(lambda: bool(_signals)):
+            yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+        if _signals:
+            first = _signals[0]
+            _signals.clear()
+            _lost.clear()
+            signal.raise_signal(first)
+
+
+@contextmanager
+def _watching(is_stopped: Callable[[], bool]) -> Iterator[None]:
+    finished = threading.Event()
+    watcher = threading.Thread(target=_watch, args=(is_stopped, finished), daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        watcher.join()
 
 
 def _is_free(file: IO[bytes]) -> bool:
@@ -74,13 +110,19 @@ def _is_free(file: IO[bytes]) -> bool:
     return True
 
 
-def _watch(file: IO[bytes], finished: threading.Event) -> None:
-    while not _is_free(file):
+def _watch(is_stopped: Callable[[], bool], finished: threading.Event) -> None:
+    while not is_stopped():
         if finished.wait(LOOK_SECONDS):
             return
     _lost.set()
     if not finished.wait(GRACE_SECONDS):
         for cleanup in list(_cleanups):
-            with suppress(OSError):
-                cleanup()
+            thread = threading.Thread(target=_clean_up, args=(cleanup,), daemon=True)
+            thread.start()
+            thread.join(CLEANUP_SECONDS)
         os._exit(1)
+
+
+def _clean_up(cleanup: Callable[[], object]) -> None:
+    with suppress(OSError):
+        cleanup()

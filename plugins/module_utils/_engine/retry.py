@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import copy
 import random
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import TypeVar
 
 from .._common import lease
@@ -57,26 +55,16 @@ class Retrier:
         self._next_poll = self._started
         self._lock = threading.Lock()
         self._is_abandoned = False
-        self._upkeep: Callable[[], None] | None = None
-
-    @contextmanager
-    def keeping(self, upkeep: Callable[[], None]) -> Iterator[None]:
-        """Call `upkeep` before every attempt. A task that hangs then stops renewing its lock, as it should."""
-        self._upkeep = upkeep
-        try:
-            yield
-        finally:
-            self._upkeep = None
-
-    def without_upkeep(self) -> Retrier:
-        """For fetching credentials, which the upkeep's own calls wait for."""
-        plain = copy.copy(self)
-        plain._upkeep = None
-        return plain
 
     def abandon(self) -> None:
         """End every wait and retry at its next attempt."""
         self._is_abandoned = True
+
+    def check(self) -> None:
+        """Raise if the task was stopped or abandoned."""
+        lease.check()
+        if self._is_abandoned:
+            raise Timeout("The task was interrupted.")
 
     @property
     def expired(self) -> bool:
@@ -96,11 +84,7 @@ class Retrier:
         started = since = self.clock.now()
         previous: type[RetryableError] | None = None
         while True:
-            lease.check()
-            if self._is_abandoned:
-                raise Timeout("The task was interrupted.")
-            if upkeep := self._upkeep:
-                upkeep()
+            self.check()
             try:
                 return attempt()
             except on as error:

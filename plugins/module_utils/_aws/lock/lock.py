@@ -1,26 +1,36 @@
-"""The lock that lets one run at a time write to a cluster. No two machines' clocks are ever compared."""
+"""The lock that lets one run at a time write to a cluster.
+
+SSM has no conditional write, and its reads can lag. So a run becomes the holder in one of two ways, and a write's reply
+decides both: it creates the parameter, or it overwrites it with a claim that gets the version right after an abandoned
+record. No two machines' clocks are ever compared.
+"""
 
 from __future__ import annotations
 
 import threading
+import time
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import suppress
+from typing import IO
 
-from ..._common import lease
 from ..._common.errors import LAG_SECONDS, Conflict, Failure, OutcomeUnknown, Pending, Transient
 from ..._common.text import duration
 from ..errors import Denied
 from ..session import Aws
 from .holder import Holder
-from .parameter import LockParameter, Record
+from .parameter import CLAIMED, HELD, RELEASED, LockParameter, Record
 
-# The holder renews the lock when it is this old, and sends no write on an older one.
+# The holder renews the lock when it is this old.
 RENEW_SECONDS = 15.0
-# A waiting run takes over a lock that it has seen unchanged for this long. The gap lets a write in flight arrive.
-TAKEOVER_SECONDS = 90.0
-# Until then nobody can have taken over, so another run's record can only be a lost claim.
-SAFE_SECONDS = 60.0
-RELEASE_ATTEMPTS = 3
+# Nothing is sent on the strength of an older lock, which has to be claimed anew.
+SAFE_SECONDS = 45.0
+# A record that stays the same for this long is abandoned. The gap lets a request in flight arrive.
+TAKEOVER_SECONDS = 75.0
+# AWS gives a parameter's deletion this long to settle, so a read may lack the next holder's record until then.
+DOUBT_SECONDS = 30.0
+RELEASE_PAUSES = (0.5, 1.0, 2.0, 4.0)
+
+_NEVER = (float("-inf"), float("-inf"))
 
 
 class LockHeld(Failure):
@@ -36,164 +46,223 @@ class ClusterLock:
         self._retrier, self._clock = aws.retrier, aws.retrier.clock
         self._parameter = LockParameter(aws, cluster)
         self._cluster, self._holder, self._warn = cluster, holder, warn
-        self._mutex = threading.RLock()
-        self._cleanup = ExitStack()
-        # True from the first write that may have made this run the holder, until the lock is released or lost.
-        self._may_hold = False
+        self._mutex = threading.Lock()
+        self._life: IO[bytes] | None = None
+        # True from the first write that may have made this run the holder.
+        self._has_tried = False
         self._is_held = False
-        self._version = 0
-        self._renewed_at = self._tried_at = float("-inf")
-        self._loss: str | None = None
-        # The other run's record, when it was first seen, and the last holder that could be named.
+        self._renewed_at = _NEVER
+        self._doubted_at: float | None = None
+        self._loss = "it was released"
+        # The latest record that was seen while waiting, and since when.
         self._watched: tuple[Record, float] | None = None
-        self._other = Holder()
+        self._abandoned: Record | None = None
+        # The run that is being waited for.
+        self._other: Holder | None = None
 
     def acquire(self, timeout: float) -> None:
         """Raises LockHeld after `timeout` seconds of waiting, and another Failure if SSM cannot be used."""
-        if file := self._holder.show_life():
-            self._cleanup.enter_context(file)
-        self._cleanup.enter_context(lease.before_forced_exit(self._give_up))
         started = self._clock.now()
 
         def attempt() -> None:
-            if self._try_to_take():
+            with self._mutex:
+                self._is_held = self._try_to_take()
+            if self._is_held:
                 return
-            state = f"it is held for {self._other}"
-            if self._clock.now() - started >= timeout:
+            state, waited = f"it is held for {self._other or 'another run'}", self._clock.now() - started
+            if waited >= timeout:
                 raise LockHeld(
-                    f"Waited {duration(self._clock.now() - started)} for the lock of cluster {self._cluster}: {state}. "
-                    "Nothing was written. Run this again when that run has ended, or raise eks_lock_timeout."
+                    f"Waited {duration(waited)} for the lock of cluster {self._cluster}: {state}. Nothing was written. "
+                    "Run this again when that run has ended, or raise eks_lock_timeout. "
+                    f"If it was killed, a wait of {duration(TAKEOVER_SECONDS + RENEW_SECONDS)} takes its lock over.",
+                    code="LockHeld",
                 )
             raise Pending(state)
 
-        self._retrier.retry(attempt, on=(Pending, Transient), minutes=timeout / 60 + 10)
-        self._is_held = True
+        self._retrier.retry(attempt, on=(Pending, Transient), minutes=float("inf"))
 
     def is_optional_after(self, failure: Failure) -> bool:
-        """A caller that may not use SSM, or cannot reach it, goes on without the lock unless it saw it held."""
-        is_out_of_reach = not self._parameter.was_reached and not failure.code
-        return self._watched is None and (isinstance(failure, Denied) or is_out_of_reach)
+        """A caller that SSM refuses, or that cannot reach it, goes on without the lock unless it saw it held."""
+        return self._other is None and not (isinstance(failure, Transient) and self._parameter.was_reached)
 
     def _try_to_take(self) -> bool:
-        now = self._clock.now()
-        if self._watched is None:
-            with suppress(Conflict):
-                self._claim(lambda: self._parameter.create(self._holder))
-                return self._hold(1, now)
         seen = self._parameter.read()
         if seen is None:
-            was_watching, self._watched = self._watched, None
-            return was_watching is not None and self._try_to_take()
-        if not seen.is_lost_claim:
-            self._other = seen.holder
+            self._other = None
+            return self._create()
         if self._watched is None or self._watched[0] != seen:
             self._watched = (seen, self._clock.now())
-        # A record of this run's own comes from a write whose reply was lost.
-        is_free = not seen.is_lost_claim and (seen.holder.id == self._holder.id or seen.holder.is_dead())
-        return (is_free or now - self._watched[1] >= TAKEOVER_SECONDS) and self._take_over(seen)
+        has_ended = seen.state == RELEASED or (seen.state == HELD and seen.holder.is_dead())
+        if has_ended or self._clock.now() - self._watched[1] >= TAKEOVER_SECONDS:
+            self._abandoned = seen
+        if self._may_follow(seen):
+            self._other = None
+            return self._take_over(at_once=has_ended or seen != self._abandoned)
+        if not self._is_own(seen) and (seen.state == HELD or self._other is None):
+            self._other = seen.holder
+        return False
 
-    def _take_over(self, seen: Record) -> bool:
-        now = self._clock.now()
-        version = self._claim(lambda: self._parameter.overwrite(self._holder, seen.version))
-        # Versions start again when the lock is released, so the number alone does not prove what was overwritten.
-        if version != 1 and (version != seen.version + 1 or self._parameter.read(seen.version) != seen):
-            self._may_hold = False
-            return False
-        if seen.holder.id != self._holder.id:
-            seen.holder.remove_file()
-            self._warn(f"Took over the lock of cluster {self._cluster}, which was left by {seen.holder}.")
-        return self._hold(version, now)
-
-    def _claim(self, write: Callable[[], int | None]) -> int:
-        before, self._may_hold = self._may_hold, True
+    def _create(self) -> bool:
+        self._prepare()
+        started = self._moment()
         try:
-            return write() or 1
-        except OutcomeUnknown:
-            raise
-        except Failure:
-            self._may_hold = before
-            raise
-
-    def _hold(self, version: int, since: float) -> bool:
-        self._version, self._renewed_at = version, since
+            self._parameter.create(self._holder)
+        except Conflict:
+            return False
+        self._renewed_at = started
         return True
 
+    def _take_over(self, *, at_once: bool) -> bool:
+        self._prepare()
+        # Versions start again after a release, so a lagging read could show the wrong record before the claim.
+        if not self._claim(pause=0 if at_once else LAG_SECONDS):
+            return False
+        self._record_holding()
+        if (left := self._abandoned) and not self._is_own(left):
+            left.holder.remove_file()
+            if left.state != RELEASED:
+                self._warn(f"Took over the lock of cluster {self._cluster}, which was left by {left.holder}.")
+        return True
+
+    def _prepare(self) -> None:
+        self._retrier.check()
+        self._holder, self._has_tried = self._holder.from_now(), True
+        self._life = self._life or self._holder.show_life()
+
+    def _claim(self, pause: float = 0) -> bool:
+        """A claim that loses does no harm: the holder writes over it."""
+        started = self._moment()
+        claim = self._parameter.overwrite(self._holder, CLAIMED)
+        if pause:
+            self._clock.sleep(pause)
+        if has_won := self._may_follow(claim):
+            self._renewed_at = started
+        return has_won
+
+    def _may_follow(self, record: Record) -> bool:
+        """True if it is abandoned or this run's own. An own claim is as good as the record that it overwrote."""
+        while record != self._abandoned and self._is_own(record) and record.state == CLAIMED and record.version > 1:
+            earlier = self._parameter.read(record.version - 1)
+            if earlier is None:
+                raise Transient(f"SSM does not show version {record.version - 1} of {self._parameter.name}.")
+            record = earlier
+        return record == self._abandoned or self._is_own(record)
+
+    def _record_holding(self) -> None:
+        """Only the holder ever writes this state, so a dead run's record of it proves that the lock is free."""
+        if self._is_safe():
+            started = self._moment()
+            self._parameter.overwrite(self._holder, HELD)
+            if self._is_safe():  # Otherwise it may have arrived after a takeover.
+                self._renewed_at = started
+
     def keep(self) -> None:
-        """Renew the lock if that is due. Waits call this, and go on whatever happens."""
-        if self._clock.now() - self._tried_at >= LAG_SECONDS and self._mutex.acquire(blocking=False):
-            try:
-                with suppress(Failure):
-                    self.confirm()
-            finally:
-                self._mutex.release()
+        """Renew the lock if that is due. If it fails, the next write finds out."""
+        with self._mutex, suppress(Failure):
+            self._renew_if_due()
 
     def confirm(self) -> None:
         """Call this just before each write. It raises Transient if SSM does not answer, and LockLost."""
         with self._mutex:
-            if self._is_held and self._loss is None and self._age() >= RENEW_SECONDS:
-                self._tried_at = self._clock.now()
-                self._renew()
-            if self._loss:
-                raise LockLost(
-                    f"This run has lost the lock of cluster {self._cluster}, and writes no more: {self._loss}. "
-                    "Run the same command again to go on."
-                )
+            while True:
+                try:
+                    self._renew_if_due()
+                except Transient as error:
+                    # The write that waits for this renewal has not been sent, whatever became of the renewal.
+                    text, seconds = f"Could not renew the lock. {error}", error.retry_for_seconds
+                    raise Transient(text, code=error.code, retry_for_seconds=seconds) from error
+                self._retrier.check()  # The task may have been stopped meanwhile.
+                if not self._is_held:
+                    raise LockLost(
+                        f"This run has lost the lock of cluster {self._cluster}, and writes no more: {self._loss}. "
+                        "Run the same command again to go on.",
+                        code="LockLost",
+                    )
+                if self._is_safe():
+                    return
 
-    def _renew(self) -> None:
-        now = self._clock.now()
-        try:
-            seen = self._parameter.read()
-            if seen is None or not self._is_ours(seen):
-                return self._lose(f"it is now held for {seen.holder}" if seen else "its parameter was deleted")
-            base = max(seen.version, self._version)
-            version = self._parameter.overwrite(self._holder, base)
-        except Transient as error:
-            # The write that waits for this renewal has not been sent, whatever became of the renewal.
-            raise Transient(f"Could not renew the lock. {error}", code=error.code) from error
-        if version == 1 or version == base + 1 or self._age() < SAFE_SECONDS:
-            self._hold(version, now)
+    def _renew_if_due(self) -> None:
+        if not self._is_held or self._age() < RENEW_SECONDS:
+            return
+        seen = self._parameter.read()
+        if not self._shows_no_other(seen):
+            self._doubt(f"it is now held for {seen.holder}" if seen else "its parameter was deleted")
+            return
+        self._doubted_at = None
+        if self._is_safe() or self._claim():
+            self._record_holding()
         else:
             self._lose("another run took it over")
 
-    def _is_ours(self, seen: Record) -> bool:
-        if seen.holder.id == self._holder.id:
-            return True
-        is_stale_read = self._watched is not None and seen == self._watched[0]
-        return self._age() < SAFE_SECONDS and (seen.is_lost_claim or is_stale_read)
+    def _doubt(self, reason: str) -> None:
+        if self._doubted_at is None:
+            self._doubted_at = self._clock.now()
+        if self._clock.now() - self._doubted_at < DOUBT_SECONDS:
+            raise Transient(f"It seems that {reason}.", retry_for_seconds=None)
+        self._lose(reason)
 
     def _lose(self, reason: str) -> None:
-        self._loss, self._may_hold = reason, False
+        self._is_held, self._loss = False, reason
         self._warn(f"This run lost the lock of cluster {self._cluster}: {reason}.")
-
-    def _age(self) -> float:
-        return self._clock.now() - self._renewed_at
 
     def release(self) -> None:
         """This works after the task was stopped or timed out too, so it does not go through the task's retries."""
-        with self._cleanup, self._mutex:
-            self._is_held, self._loss = False, self._loss or "it was released"
-            self._give_up()
+        with self._mutex:
+            try:
+                if self._has_tried:
+                    self._give_up_patiently()
+                    self._holder.remove_file()
+            except Failure as failure:
+                # The holder's file stays, so that the next run on this machine need not wait.
+                self._warn(
+                    f"Could not release the lock {self._parameter.name}. "
+                    f"The next run takes it over within two minutes. {failure}"
+                )
+            finally:
+                self._is_held = self._has_tried = False
+                if self._life:
+                    self._life.close()
+
+    def _give_up_patiently(self) -> None:
+        for pause in RELEASE_PAUSES:
+            with suppress(Transient):
+                self._give_up()
+                return
+            with suppress(Failure):  # A task that was stopped does not pause.
+                self._clock.sleep(pause)
+        self._give_up()
 
     def _give_up(self) -> None:
-        for attempts_left in reversed(range(RELEASE_ATTEMPTS)):
-            try:
-                self._delete_if_ours()
-                break
-            except Failure as failure:
-                if not (attempts_left and isinstance(failure, Transient)):
-                    # The holder's file stays, so that the next run on this machine need not wait.
-                    return self._warn(
-                        f"Could not release the lock {self._parameter.name}. "
-                        f"The next run takes it over within {duration(TAKEOVER_SECONDS)}. {failure}"
-                    )
-        self._holder.remove_file()
+        """A deletion is unconditional, so it needs the same certainty as any other write."""
+        seen = self._parameter.read()
+        if not (self._is_held and self._is_safe() and self._shows_no_other(seen)):
+            may_hold = self._is_held or (seen and self._is_own(seen) and self._may_follow(seen))
+            if not (may_hold and self._claim()):
+                return
+            if not self._is_safe():
+                raise Transient("SSM answered too slowly.")
+        try:
+            self._parameter.delete()
+        except OutcomeUnknown:
+            self._is_held = False  # Another run may have the lock by now.
+            raise
+        except Denied as denied:
+            self._parameter.overwrite(self._holder, RELEASED)
+            self._warn(f"The lock was released, but its parameter {self._parameter.name} remains. {denied}")
 
-    def _delete_if_ours(self) -> None:
-        if self._may_hold and (seen := self._parameter.read()) and self._is_ours(seen):
-            # A lock this old could be taken over between the read and the deletion, so it is renewed first.
-            is_safe = self._age() < SAFE_SECONDS or (
-                not seen.is_lost_claim and self._parameter.overwrite(self._holder, seen.version) == seen.version + 1
-            )
-            if is_safe:
-                self._parameter.delete()
-        self._may_hold = False
+    def _shows_no_other(self, seen: Record | None) -> bool:
+        """While the lock is safe, another run's claim can only have lost."""
+        return seen is not None and (self._is_own(seen) or (seen.state == CLAIMED and self._is_safe()))
+
+    def _is_own(self, record: Record) -> bool:
+        return record.holder.id == self._holder.id
+
+    def _is_safe(self) -> bool:
+        return self._age() < SAFE_SECONDS
+
+    def _age(self) -> float:
+        return max(now - then for now, then in zip(self._moment(), self._renewed_at, strict=True))
+
+    def _moment(self) -> tuple[float, float]:
+        """The task's clock stands still while a laptop sleeps, and the time of day can be set back."""
+        return self._clock.now(), time.time()
