@@ -10,12 +10,13 @@ import botocore.session
 from botocore.config import Config
 
 from sandbox import seeds
-from sandbox.core.calls import Call
+from sandbox.core.calls import LOCK_PREFIX, Call
 from sandbox.core.errors import Json
 from sandbox.core.service import Inventory
 from sandbox.core.world import FAILURE_KINDS, Failure, Scope
 from sandbox.kubernetes import control_plane
 from sandbox.kubernetes.api import Kubernetes
+from sandbox.services import parameters
 from sandbox.services.cloudformation import eksctl
 from sandbox.services.cloudformation.stack import CloudFormationState, Stack
 from sandbox.services.eks import api as eks
@@ -124,6 +125,12 @@ class Sandbox:
     def lock_writes(self) -> list[Call]:
         """The writes to a cluster's lock, including those that were refused."""
         return [call for call in self.calls if call.write and call.is_for_lock]
+
+    def locks(self) -> list[str]:
+        """The clusters whose lock parameter exists."""
+        with self._clock.current():
+            names = parameters.inventory(self.gateway.world)["parameters"]
+        return [name.removeprefix(LOCK_PREFIX) for name in names if name.startswith(LOCK_PREFIX)]
 
     def rejected(self) -> list[Call]:
         """The writes that the sandbox refused by its own rules."""

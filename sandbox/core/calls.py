@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from sandbox.core.errors import Json
 
 READ_PREFIXES = ("Describe", "List", "Get", "AssumeRole", "Validate", "Simulate", "Filter", "Search")
+LOCK_PREFIX = "/converge.eks/lock/"
 
 
 @dataclass
@@ -21,4 +22,4 @@ class Call:
     @property
     def is_for_lock(self) -> bool:
         """Whether it is about the SSM parameter that the collection uses as a cluster's lock."""
-        return self.service == "ssm" and str(self.params.get("Name")).startswith("/converge.eks/lock/")
+        return self.service == "ssm" and str(self.params.get("Name")).startswith(LOCK_PREFIX)

@@ -7,6 +7,10 @@ outrun a fault that lasts seconds.
 import threading
 from contextlib import contextmanager
 
+from ansible_collections.converge.eks.plugins.module_utils._workflows.command import locking
+
+from tests.faults.kills import suppressing_cut_off
+
 QUIET = 0.002  # real seconds without a call, after which every thread is taken to be asleep
 
 
@@ -44,3 +48,25 @@ class FairClock:
         with self._condition:
             self._calls_open += change
             self._events += 1
+
+
+def renew_as_time_passes(clock, monkeypatch):
+    """The thread that renews a lock waits in real time, which this clock outruns. So whoever wakes does its work."""
+    holders, sleep = [], clock.sleep
+
+    @contextmanager
+    def renewing(lock):
+        holders.append(lock)
+        try:
+            yield
+        finally:
+            holders.remove(lock)
+
+    def sleep_and_renew(seconds):
+        sleep(seconds)
+        for lock in holders.copy():
+            if not lock._mutex.locked():  # It may be this very thread that has it.
+                suppressing_cut_off(lock.keep)()
+
+    monkeypatch.setattr(locking, "_renewing", renewing)
+    monkeypatch.setattr(clock, "sleep", sleep_and_renew)

@@ -2,7 +2,7 @@ import pytest
 from ansible_collections.converge.eks.plugins.module_utils._aws.session import Aws
 
 from tests.conftest import ENGINE
-from tests.faults.clock import FairClock
+from tests.faults.clock import FairClock, renew_as_time_passes
 from tests.faults.scenarios import SCENARIOS
 from tests.faults.trial import Trial
 
@@ -17,10 +17,11 @@ def trial(request, box, run):
 def fair_time(box, run, monkeypatch):
     """Call it after `trial.start()`.
 
-    Pauses then keep about their real lengths, and the sandbox's durations shrink instead.
+    Pauses then keep about their real lengths, and the sandbox's durations shrink instead. Runs that compete for a lock
+    need `renewing`.
     """
 
-    def switch_on():
+    def switch_on(*, renewing=False):
         clock, call = FairClock(box, shortest=1.5), Aws.call
 
         def held_call(*arguments):
@@ -30,5 +31,7 @@ def fair_time(box, run, monkeypatch):
         box.settings.scale = 0.01
         monkeypatch.setattr(Aws, "call", held_call)
         monkeypatch.setattr(f"{ENGINE}._engine.retry.Clock", lambda: clock)
+        if renewing:
+            renew_as_time_passes(clock, monkeypatch)
 
     return switch_on

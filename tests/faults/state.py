@@ -3,6 +3,8 @@
 import json
 import re
 
+from sandbox.core.calls import LOCK_PREFIX
+
 VOLATILE = {
     "createdat",
     "modifiedat",
@@ -25,6 +27,8 @@ def snapshot(box):
     """Settles the account first. Each EKS resource has the types of its updates, so a second roll shows."""
     box.settle()
     inventory = box.inventory()
+    # A killed run's lock stays until another has something to write. `Trial.finish` checks for that.
+    inventory["parameters"] = [name for name in inventory["parameters"] if not name.startswith(LOCK_PREFIX)]
     return {
         "counts": {kind: len(ids) for kind, ids in inventory.items()},
         **_eks(box),

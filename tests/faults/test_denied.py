@@ -20,7 +20,9 @@ SHARES = 10 if FULL else 1  # so that one failure hides few others
 
 
 def occurrences(trial):
-    return sorted(Counter((call.service, call.operation) for call in trial.undisturbed.calls).items())
+    calls = ((call.service, call.operation) for call in trial.undisturbed.calls)
+    # No policy can deny this one.
+    return sorted(Counter(call for call in calls if call != ("sts", "GetCallerIdentity")).items())
 
 
 def deny(trial, service, operation, **when):

@@ -15,7 +15,11 @@ RERUNS = tuple(REPEATED_ON_RESUMING)
 
 
 def rerun_ends_well(trial, rerun):
+    earlier = len(trial.box.calls)
     trial.finish()
+    # On the killed run's machine, one look is enough to take its lock over.
+    for_lock = [call.operation for call in trial.box.calls[earlier:] if call.is_for_lock]
+    assert for_lock[:2] in ([], ["GetParameter", "PutParameter"])
     assert under_way(trial.box) == []
     trial.verify()
     assert set(trial.surplus_writes()) <= REPEATED_ON_RESUMING[rerun]

@@ -1,4 +1,4 @@
-"""However Ansible is stopped, its module writes nothing more."""
+"""However Ansible is stopped, its module writes nothing more, and releases the cluster's lock."""
 
 import json
 import os
@@ -10,13 +10,16 @@ from contextlib import closing
 
 import ansible_runner
 import pytest
+from ansible.release import __version__ as core_version
 from ansible_collections.converge.eks.plugins.module_utils._module import LEASE_FILE
 
 from sandbox import Fault
+from tests.faults.kills import start_module
 from tests.support.collection import COLLECTIONS_PATH
 from tests.support.controller import PATIENCE, Controller
 from tests.support.modules import REGION
 
+CORE = tuple(map(int, core_version.split(".")[:2]))
 DESTROY = {"cluster_name": "shop", "confirm": "shop", "region": REGION}
 TASK = {"converge.eks.eks_destroy": DESTROY}
 
@@ -52,7 +55,13 @@ def operations(box):
     return [call.operation for call in box.writes()]
 
 
+def has_released(box):
+    return box.lock_writes()[-1].operation == "DeleteParameter" and not box.locks()
+
+
 STOPS = {
+    "ctrl-c": (os.killpg, signal.SIGINT, {}),
+    "terminated": (os.kill, signal.SIGTERM, {}),
     "closed terminal": (os.killpg, signal.SIGHUP, {}),
     "killed group, packed": (os.killpg, signal.SIGKILL, {"ANSIBLE_PIPELINING": "true", "EKS_PROGRESS": "false"}),
     "killed main process": (os.kill, signal.SIGKILL, {}),
@@ -68,6 +77,8 @@ def test_a_signal_for_the_controller_ends_the_module_and_its_loop(box, controlle
     send(controller.process.pid, number)
     assert controller.has_ended()
     assert "DeleteCluster" not in operations(box)
+    # Before ansible-core 2.19 a module is in the controller's process group, so SIGKILL reaches it too.
+    assert has_released(box) or ((send, number) == (os.killpg, signal.SIGKILL) and CORE < (2, 19))
 
 
 def test_a_killed_ad_hoc_command_ends_a_module_that_is_waiting(box, controller, make_cluster, run):
@@ -80,6 +91,7 @@ def test_a_killed_ad_hoc_command_ends_a_module_that_is_waiting(box, controller, 
     controller.process.kill()
     assert controller.has_ended()
     assert operations(box) == ["DeleteNodegroup"]
+    assert has_released(box)
     run("eks_destroy", **DESTROY)
     assert operations(box) == ["DeleteNodegroup", "DeleteCluster"]
 
@@ -98,12 +110,35 @@ def test_a_cancel_in_ansible_runner_ends_the_module(ansible, box, controller, he
     assert job.status == "canceled"
     assert controller.has_ended()
     assert "DeleteCluster" not in operations(box)
+    assert has_released(box) or CORE < (2, 19)
 
 
 def test_a_timeout_ends_the_module(box, controller, held):
     controller.start("ansible-playbook", controller.play([{**TASK, "timeout": 3}]))
     assert controller.process.wait(PATIENCE) != 0
     assert controller.has_ended()
+    assert "DeleteCluster" not in operations(box)
+    # On a busy machine, the time can be up before the lock is taken.
+    assert box.locks() == []
+
+
+@pytest.mark.parametrize(("number", "is_stuck"), [(signal.SIGTERM, True), (signal.SIGINT, False)])
+def test_a_signal_for_the_module_itself_releases_the_lock(box, make_cluster, tmp_path, number, is_stuck):
+    """With async or a remote connection there is no lease."""
+    make_cluster(nodegroups=["base"])
+    reply = HeldReply(box, "DeleteNodegroup")
+    process = start_module("eks_destroy", DESTROY, tmp_path)
+    try:
+        assert reply.reached.wait(PATIENCE)
+        process.send_signal(number)
+        if not is_stuck:
+            reply.released.set()
+        process.communicate(timeout=PATIENCE)
+    finally:
+        reply.released.set()
+        process.kill()
+    assert process.returncode != 0
+    assert has_released(box)
     assert "DeleteCluster" not in operations(box)
 
 
@@ -130,6 +165,28 @@ def test_a_module_that_starts_after_its_task_has_ended_writes_nothing(
     # Mitogen can run the next task in the same process.
     monkeypatch.delenv(LEASE_FILE)
     assert run("eks_destroy", **DESTROY)["changed"]
+
+
+SIGNAL_FOR_ANOTHER_THREAD = """
+import signal, threading
+from ansible_collections.converge.eks.plugins.module_utils._common import lease
+
+def work():
+    threading.Event().wait(0.2)
+    signal.pthread_kill(threading.get_ident(), signal.SIGTERM)
+    lease.sleep(20)
+    print("wrote", flush=True)
+
+with lease.deferring_signals():
+    (thread := threading.Thread(target=work)).start()
+    thread.join()
+"""
+
+
+def test_a_signal_that_reaches_another_thread_stops_the_work():
+    env = {**os.environ, "PYTHONPATH": str(COLLECTIONS_PATH)}
+    done = subprocess.run([sys.executable, "-c", SIGNAL_FOR_ANOTHER_THREAD], env=env, capture_output=True, check=False)
+    assert (done.returncode != 0, done.stdout, b"was stopped" in done.stderr) == (True, b"", True)
 
 
 STUCK_WHILE_WRITING = """

@@ -14,15 +14,21 @@ from tests.faults.together import run_twice
 
 
 @pytest.mark.parametrize("schedule", range(12 if FULL else 1))
+@pytest.mark.parametrize("lock", [True, False], ids=["locked", "unlocked"])
 @one_scenario("two runs")
-def test_two_runs_at_once_both_end_well(trial, schedule):
+def test_two_runs_at_once_both_end_well(trial, schedule, lock, fair_time):
     box, scenario = trial.start().box, trial.scenario
+    if lock:
+        fair_time(renewing=True)
     head_start = (
         seeded("head start", scenario.name, schedule).randrange(len(trial.undisturbed.calls)) if schedule % 2 else 0
     )
-    results = run_twice(box, scenario.module, scenario.options, head_start=head_start)
+    results = run_twice(box, scenario.module, {**scenario.options, "lock": lock}, head_start=head_start)
     assert [result["msg"] for result in results if result.get("failed")] == []
     assert any(result["changed"] for result in results)
+    assert box.locks() == []
+    if lock:
+        assert [result["changed"] for result in results].count(True) == 1
     trial.verify()
 
 
@@ -30,14 +36,14 @@ def test_two_runs_at_once_both_end_well(trial, schedule):
     "trial", SCENARIOS if FULL else (EDIT, DESTROY), indirect=True, ids=lambda scenario: scenario.name
 )
 def test_a_run_that_loses_every_race_ends_well(trial, fair_time):
-    """The worst timing: the other run's copy of each write arrives just before ours."""
+    """The worst timing: the other run's copy of each write arrives just before ours. That run takes no lock."""
     box = trial.start().box
     # No other thread's pause may let the other run's update end before our copy arrives.
     fair_time()
     box.settings.scale = 0.2
 
     def get_there_first(call):
-        if call.write:
+        if call.write and not call.is_for_lock:
             request = {key: value for key, value in call.params.items() if key.lower() != "clientrequesttoken"}
             with contextlib.suppress(ClientError):
                 getattr(box.client(call.service), xform_name(call.operation))(**request)

@@ -54,11 +54,15 @@ class Trial:
         return self.run.attempt(self.scenario.module, **self.scenario.options, **more)
 
     def finish(self):
-        """Runs the module, which must succeed and report a change exactly if a write took effect."""
+        """Runs the module, which must succeed and report a change exactly if a write took effect.
+
+        A run that writes must leave no lock, not even an earlier run's.
+        """
         before = len(self.box.writes())
         result = self.attempt()
         assert not result.get("failed"), result["msg"]
         assert result["changed"] == (len(self.box.writes()) > before), result["steps"]
+        assert not (result["changed"] and self.box.locks()), result["warnings"]
         return result
 
     def verify(self):

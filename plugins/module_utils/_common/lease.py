@@ -9,6 +9,7 @@ from __future__ import annotations
 import fcntl
 import os
 import signal
+import socket
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -78,7 +79,7 @@ def deferring_signals() -> Iterator[None]:
     caught = [number for number in _STOPPING_SIGNALS if signal.getsignal(number) not in (signal.SIG_IGN, None)]
     before = {number: signal.signal(number, lambda sent, _frame: _signals.append(sent)) for number in caught}
     try:
-        with _watching(lambda: bool(_signals)):
+        with _signals_received() as received, _watching(lambda: bool(_signals or received() & before.keys())):
             yield
     finally:
         for number, handler in before.items():
@@ -88,6 +89,26 @@ def deferring_signals() -> Iterator[None]:
             _signals.clear()
             _lost.clear()
             signal.raise_signal(first)
+
+
+@contextmanager
+def _signals_received() -> Iterator[Callable[[], set[int]]]:
+    """A signal that the kernel gives to another thread does not wake the main one, which runs the handlers."""
+    reader, writer = socket.socketpair()
+
+    def received() -> set[int]:
+        with suppress(BlockingIOError):
+            return set(reader.recv(256))
+        return set()
+
+    with reader, writer:
+        reader.setblocking(False)
+        writer.setblocking(False)
+        before = signal.set_wakeup_fd(writer.fileno())
+        try:
+            yield received
+        finally:
+            signal.set_wakeup_fd(before)
 
 
 @contextmanager

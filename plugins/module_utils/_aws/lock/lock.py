@@ -26,9 +26,9 @@ RENEW_SECONDS = 15.0
 SAFE_SECONDS = 45.0
 # A record that stays the same for this long is abandoned. The gap lets a request in flight arrive.
 TAKEOVER_SECONDS = 75.0
-# AWS gives a parameter's deletion this long to settle, so a read may lack the next holder's record until then.
+# AWS gives a parameter's deletion this long to settle, so reads may be out of date until then.
 DOUBT_SECONDS = 30.0
-RELEASE_PAUSES = (0.5, 1.0, 2.0, 4.0)
+RELEASE_PAUSES = (0.5, 2.0, 4.0)
 
 _NEVER = (float("-inf"), float("-inf"))
 
@@ -50,7 +50,7 @@ class ClusterLock:
         self._life: IO[bytes] | None = None
         # True from the first write that may have made this run the holder.
         self._has_tried = False
-        self._is_held = False
+        self._is_held = self._may_have_deleted = False
         self._renewed_at = _NEVER
         self._doubted_at: float | None = None
         self._loss = "it was released"
@@ -135,7 +135,11 @@ class ClusterLock:
         claim = self._parameter.overwrite(self._holder, CLAIMED)
         if pause:
             self._clock.sleep(pause)
-        if has_won := self._may_follow(claim):
+        has_won = self._may_follow(claim)
+        if self._is_held and not has_won:  # A holder gets no later chance, so it looks again.
+            self._clock.sleep(LAG_SECONDS)
+            has_won = self._may_follow(claim)
+        if has_won:
             self._renewed_at = started
         return has_won
 
@@ -235,6 +239,9 @@ class ClusterLock:
     def _give_up(self) -> None:
         """A deletion is unconditional, so it needs the same certainty as any other write."""
         seen = self._parameter.read()
+        if self._may_have_deleted and seen and self._is_own(seen):
+            self._clock.sleep(DOUBT_SECONDS)
+            seen = self._parameter.read()
         if not (self._is_held and self._is_safe() and self._shows_no_other(seen)):
             may_hold = self._is_held or (seen and self._is_own(seen) and self._may_follow(seen))
             if not (may_hold and self._claim()):
@@ -244,7 +251,7 @@ class ClusterLock:
         try:
             self._parameter.delete()
         except OutcomeUnknown:
-            self._is_held = False  # Another run may have the lock by now.
+            self._is_held, self._may_have_deleted = False, True  # Another run may have the lock by now.
             raise
         except Denied as denied:
             self._parameter.overwrite(self._holder, RELEASED)

@@ -1,12 +1,13 @@
-"""The SSM parameter that is a cluster's lock. Each method makes one attempt."""
+"""The SSM parameter that is a cluster's lock."""
 
 from __future__ import annotations
 
 import json
+import random
 from contextlib import suppress
 from dataclasses import asdict, dataclass, fields
 
-from ..._common.errors import CONSISTENCY_SECONDS, Transient
+from ..._common.errors import CONSISTENCY_SECONDS, Failure, OutcomeUnknown, Transient
 from ..._common.types import Json
 from ..errors import NotFound
 from ..session import Aws
@@ -21,6 +22,9 @@ RELEASED = "released"
 
 # An endpoint that has never answered is more likely out of reach than down.
 FIRST_CONTACT_SECONDS = 5.0
+# Taking the lock needs several calls in a row, so a throttled one is repeated in place. That must be brief, as the
+# decision to send it grows old.
+THROTTLE_PAUSES = (0.0, 0.5, 1.0)
 LONGEST_FIELD = 600
 
 
@@ -72,6 +76,18 @@ class LockParameter:
         return Record(holder, state, reply["Version"])
 
     def _call(self, operation: str, **request: object) -> Json:
+        for pause in THROTTLE_PAUSES:
+            try:
+                return self._attempt(operation, request)
+            except Transient as error:
+                if isinstance(error, OutcomeUnknown) or not error.code:
+                    raise
+            if pause:
+                with suppress(Failure):  # A task that was stopped does not pause, but still releases its lock.
+                    self._aws.retrier.clock.sleep(pause * random.uniform(0.5, 1.0))
+        return self._attempt(operation, request)
+
+    def _attempt(self, operation: str, request: Json) -> Json:
         try:
             reply = self._aws.call("ssm", operation, request)
         except NotFound:
