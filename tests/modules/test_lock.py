@@ -204,11 +204,12 @@ def test_a_run_that_has_lost_the_lock_stops_writing_and_leaves_it_alone(run, box
     assert operations(box.lock_writes()) == ["PutParameter"]
 
 
-def test_a_takeover_just_before_a_late_renewal_is_seen(run, box, shop):
-    box.faults.add(on_lock("PutParameter", skip=1, action=lambda _call: hold(box)))
+@pytest.mark.parametrize("has_ended", [False, True])
+def test_a_takeover_just_before_a_late_renewal_is_seen(run, box, shop, has_ended):
+    box.faults.add(on_lock("PutParameter", skip=1, action=lambda _call: (hold(box), has_ended and free(box))))
     assert "took it over" in run.fails("eks_destroy", **DESTROY)["msg"]
     assert operations(box.writes()) == ["DeleteNodegroup"]
-    assert box.locks() == ["shop"]
+    assert box.locks() == ([] if has_ended else ["shop"])
 
 
 def test_a_laptop_that_slept_looks_at_the_lock_before_it_writes(run, box, shop, monkeypatch):

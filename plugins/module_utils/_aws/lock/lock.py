@@ -95,7 +95,7 @@ class ClusterLock:
         has_ended = seen.state == RELEASED or (seen.state == HELD and seen.holder.is_dead())
         if has_ended or self._clock.now() - self._watched[1] >= TAKEOVER_SECONDS:
             self._abandoned = seen
-        if self._may_follow(seen):
+        if self._basis(seen):
             self._other = None
             return self._take_over(at_once=has_ended or seen != self._abandoned)
         if not self._is_own(seen) and (seen.state == HELD or self._other is None):
@@ -129,28 +129,28 @@ class ClusterLock:
         self._holder, self._has_tried = self._holder.from_now(), True
         self._life = self._life or self._holder.show_life()
 
-    def _claim(self, pause: float = 0) -> bool:
-        """A claim that loses does no harm: the holder writes over it."""
+    def _claim(self, pause: float = 0) -> Record | None:
+        """The record that the claim follows, if it has won. One that loses does no harm: the holder writes over it."""
         started = self._moment()
         claim = self._parameter.overwrite(self._holder, CLAIMED)
         if pause:
             self._clock.sleep(pause)
-        has_won = self._may_follow(claim)
-        if self._is_held and not has_won:  # A holder gets no later chance, so it looks again.
+        basis = self._basis(claim)
+        if self._is_held and not basis:  # A holder gets no later chance, so it looks again.
             self._clock.sleep(LAG_SECONDS)
-            has_won = self._may_follow(claim)
-        if has_won:
+            basis = self._basis(claim)
+        if basis:
             self._renewed_at = started
-        return has_won
+        return basis
 
-    def _may_follow(self, record: Record) -> bool:
-        """True if it is abandoned or this run's own. An own claim is as good as the record that it overwrote."""
-        while record != self._abandoned and self._is_own(record) and record.state == CLAIMED and record.version > 1:
+    def _basis(self, record: Record) -> Record | None:
+        """The abandoned or own record that lets this run write after `record`. Its own claims are looked through."""
+        while record != self._abandoned and self._is_own_claim(record) and record.version > 1:
             earlier = self._parameter.read(record.version - 1)
             if earlier is None:
                 raise Transient(f"SSM does not show version {record.version - 1} of {self._parameter.name}.")
             record = earlier
-        return record == self._abandoned or self._is_own(record)
+        return record if record == self._abandoned or self._is_own(record) else None
 
     def _record_holding(self) -> None:
         """Only the holder ever writes this state, so a dead run's record of it proves that the lock is free."""
@@ -193,10 +193,13 @@ class ClusterLock:
             self._doubt(f"it is now held for {seen.holder}" if seen else "its parameter was deleted")
             return
         self._doubted_at = None
-        if self._is_safe() or self._claim():
-            self._record_holding()
-        else:
-            self._lose("another run took it over")
+        if not self._is_safe():
+            basis = self._claim()
+            # If the claim made the parameter anew, another run may have come and gone.
+            if basis is None or (self._is_own_claim(basis) and basis != self._abandoned):
+                self._lose("another run took it over")
+                return
+        self._record_holding()
 
     def _doubt(self, reason: str) -> None:
         if self._doubted_at is None:
@@ -243,7 +246,7 @@ class ClusterLock:
             self._clock.sleep(DOUBT_SECONDS)
             seen = self._parameter.read()
         if not (self._is_held and self._is_safe() and self._shows_no_other(seen)):
-            may_hold = self._is_held or (seen and self._is_own(seen) and self._may_follow(seen))
+            may_hold = self._is_held or (seen and self._is_own(seen) and self._basis(seen))
             if not (may_hold and self._claim()):
                 return
             if not self._is_safe():
@@ -263,6 +266,9 @@ class ClusterLock:
 
     def _is_own(self, record: Record) -> bool:
         return record.holder.id == self._holder.id
+
+    def _is_own_claim(self, record: Record) -> bool:
+        return self._is_own(record) and record.state == CLAIMED
 
     def _is_safe(self) -> bool:
         return self._age() < SAFE_SECONDS
