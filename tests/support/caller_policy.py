@@ -58,7 +58,8 @@ BY_EC2_RESOURCE_TYPE = {
 
 
 def missing_actions(calls, features=POLICIES) -> set[str]:
-    """The actions that these calls need and the policies of these features lack."""
+    """The actions that these calls need and the policies of these features lack. A run can do without the lock."""
+    calls = [call for call in calls if "lock" in features or not call.is_for_lock]
     needed = {action for call in calls for action in needed_actions(call)}
     return needed.difference(NOT_THE_CALLERS, *(actions_of(POLICIES[feature]) for feature in features))
 
