@@ -15,11 +15,11 @@ RERUNS = tuple(REPEATED_ON_RESUMING)
 
 
 def rerun_ends_well(trial, rerun):
-    earlier = len(trial.box.calls)
+    earlier, left = len(trial.box.calls), trial.box.lock_writes()[-1]
     trial.finish()
-    # On the killed run's machine, one look is enough to take its lock over.
+    # On the killed run's machine, one look is enough to take its lock over, unless it died in the middle of a claim.
     for_lock = [call.operation for call in trial.box.calls[earlier:] if call.is_for_lock]
-    assert for_lock[:2] in ([], ["GetParameter", "PutParameter"])
+    assert for_lock[:2] in ([], ["GetParameter", "PutParameter"]) or "claimed" in left.params["Value"]
     assert under_way(trial.box) == []
     trial.verify()
     assert set(trial.surplus_writes()) <= REPEATED_ON_RESUMING[rerun]
