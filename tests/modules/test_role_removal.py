@@ -39,14 +39,14 @@ def crowded(run, box, make_cluster):
     box.calls.clear()
 
 
-def test_destroy_reads_each_association_once(run, box, crowded):
+def test_destroy_reads_each_association_once_for_each_of_its_two_plans(run, box, crowded):
     run("eks_destroy", cluster_name="shop", confirm="shop")
-    assert (len(sent(box, "DeleteRole")), count(box, "DescribePodIdentityAssociation")) == (ROLES, ASSOCIATIONS)
-
-
-def test_purge_reads_each_association_for_the_plan_and_before_the_deletions(run, box, crowded):
-    run("eks_provision", spec=PURGE)
     assert (len(sent(box, "DeleteRole")), count(box, "DescribePodIdentityAssociation")) == (ROLES, 2 * ASSOCIATIONS)
+
+
+def test_purge_reads_each_association_for_both_plans_and_before_the_deletions(run, box, crowded):
+    run("eks_provision", spec=PURGE)
+    assert (len(sent(box, "DeleteRole")), count(box, "DescribePodIdentityAssociation")) == (ROLES, 3 * ASSOCIATIONS)
 
 
 def test_role_that_came_into_use_after_the_plan_is_kept_whole(run, box, crowded):

@@ -35,7 +35,7 @@ def spec(given):
 def describes_before_a_write(box):
     """How often the cluster and each node group and add-on were described."""
     keys = {"DescribeCluster": "name", "DescribeNodegroup": "nodegroupName", "DescribeAddon": "addonName"}
-    reads = takewhile(lambda call: not call.write, list(box.calls))
+    reads = takewhile(lambda call: not call.write or call.is_for_lock, list(box.calls))
     return Counter(call.params[keys[call.operation]] for call in reads if call.operation in keys)
 
 
@@ -61,11 +61,11 @@ def test_an_audit_plans_its_spec_from_the_same_read(run, box, shop, spec, versio
 
 
 @pytest.mark.parametrize("module", ["eks_upgrade", "eks_provision"])
-def test_an_upgrade_reads_once_for_its_checks_and_once_at_its_first_gate(run, box, shop, spec, module):
+def test_an_upgrade_reads_once_for_each_of_its_two_plans_and_once_at_its_first_gate(run, box, shop, spec, module):
     options = {"version": "1.34"} if module == "eks_upgrade" else {"spec": {**spec, "version": "1.34"}}
     assert run(module, cluster_name="shop", **options)["changed"]
     counts = describes_before_a_write(box)
-    assert {name: counts[name] for name in CHILDREN} == dict.fromkeys(CHILDREN, 2)
+    assert {name: counts[name] for name in CHILDREN} == dict.fromkeys(CHILDREN, 3)
 
 
 def test_an_audit_reads_the_role_of_an_access_entry_once(run, box, make_cluster):

@@ -72,7 +72,7 @@ def test_a_run_that_is_cut_off_after_a_write_is_finished_by_the_next(run, box, s
     """The sandbox's clock stands still meanwhile, so the rerun finds the work in progress."""
 
     def cut_off(call):
-        if sum(each.write for each in box.calls) > skip:
+        if sum(each.write and not each.is_for_lock for each in box.calls) > skip:
             box.faults.add(Fault(error="UnrecognizedClientException", status=403, times=None))
 
     box.calls.clear()

@@ -33,7 +33,10 @@ def refresh(box):
 
 @pytest.mark.parametrize("during", ["ListFargateProfiles", "StartInsightsRefresh", "UpdateNodegroupVersion"])
 def test_the_marker_of_a_longer_upgrade_that_began_meanwhile_stays(run, box, shop, during):
-    box.faults.add(Fault(during, action=lambda _call: mark(box, shop, "1.31:1.34")))
+    # The other run takes no lock. The plan that counts is the one made under ours.
+    box.faults.add(
+        Fault(during, when=lambda _call: bool(box.lock_writes()), action=lambda _call: mark(box, shop, "1.31:1.34"))
+    )
     result = run("eks_upgrade", **SHOP, version="1.32")
     assert standing(box) == {**level_at("1.32"), MARKER: "1.31:1.34"}
     assert any("Another run has marked an upgrade to 1.34" in warning for warning in result["warnings"])
