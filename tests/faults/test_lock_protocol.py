@@ -201,7 +201,7 @@ def test_a_live_holder_that_reaches_ssm_never_loses_the_lock():
 @pytest.mark.parametrize(
     ("owner", "name", "flaw"),
     [
-        (ClusterLock, "_claim", lambda lock, pause=0: setattr(lock, "_renewed_at", lock._moment()) or True),
+        (ClusterLock, "_is_own_claim", lambda _lock, _record: False),
         (Holder, "is_dead", lambda _holder: True),
         (protocol, "SAFE_SECONDS", 10**6),
     ],
