@@ -5,5 +5,5 @@ minor_changes:
     ``/converge.eks/lock/CLUSTER``, and plans again. A second run waits for up to ``eks_lock_timeout`` seconds, and
     ``eks_lock=false`` runs without the lock.
   - >-
-    The lock needs the actions in ``docs/policies/lock.json``. A caller with the earlier policy gets a warning, and goes on
-    without the lock.
+    The lock needs the actions in ``docs/policies/lock.json``. A caller with the earlier policy gets a warning, and
+    goes on without the lock.
