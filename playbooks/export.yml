@@ -28,10 +28,6 @@
         exact: "{{ eks_exact if 'eks_exact' in __eks_given else '' }}"
       register: export_result
 
-    - name: Show where the spec is
-      ansible.builtin.debug:
-        msg: "{{ export_result.path }}"
-
     - name: Publish the outcome for workflows
       ansible.builtin.set_stats:
         data:

@@ -1,11 +1,37 @@
 # Copyright (c) the converge.eks contributors
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-# `make generate` wrote this file. Do not edit it.
 
 from __future__ import annotations
 
+from ..plugin_utils import _controller_python  # noqa: F401 - it must run first  # pylint: disable=unused-import
+
+# isort: split
+from typing import Any
+
+from ..module_utils._common.findings import SEVERITIES
 from ..plugin_utils._action import ModuleAction
+from ..plugin_utils._screen import TaskFailed, error_of, is_ours, may_show, show
 
 
 class ActionModule(ModuleAction):
-    """Ansible finds a module's action plugin by the module's name."""
+    """In the audit role, gives each cluster a line."""
+
+    def run(self, tmp: Any = None, task_vars: dict[str, Any] | None = None) -> Any:
+        task, result = self._task, super().run(tmp, task_vars)
+        if not is_ours(task):
+            return result
+        if result.get("failed"):
+            # The report reads the message from the registered result.
+            raise TaskFailed(error_of(result), {key: result[key] for key in result.keys() & {"error_code"}})
+        if may_show(task) and (cluster := result.get("cluster")):
+            account = cluster["account_id"] or "unknown"
+            show([f"{cluster['name']} (account {account}, {cluster['region']}): {_verdict(result)}"])
+        return result
+
+
+def _verdict(result: dict[str, Any]) -> str:
+    findings = result["findings"]
+    if not result["audited"]:
+        return f"NOT AUDITED. {' '.join(finding['message'] for finding in findings)}"
+    counts = (f"{sum(finding['severity'] == severity for finding in findings)} {severity}" for severity in SEVERITIES)
+    return f"{', '.join(counts)}." if findings else "no findings."

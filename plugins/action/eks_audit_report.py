@@ -26,6 +26,7 @@ from ..module_utils._common.types import Json
 from ..module_utils._workflows.audit.files import HTML_NAME, JSON_NAME, read_folder, write_reports
 from ..module_utils._workflows.audit.fleet import entry_of, fleet_report, read_fail_on, reasons_to_fail, worst_clusters
 from ..plugin_utils._lease import require_main_process
+from ..plugin_utils._screen import TaskFailed, is_ours
 
 OPTIONS = {"report_dir": raw(), "fail_on": raw(), "validate_only": flag(default=False)}
 RESULT = "audit_result"
@@ -41,6 +42,8 @@ class ActionModule(ActionBase):
         try:
             return self._report(options, task_vars or {})
         except Failure as failure:
+            if is_ours(self._task):
+                raise TaskFailed(str(failure)) from None
             return {"failed": True, "changed": False, "msg": str(failure)}
 
     def _report(self, options: Json, variables: Json) -> Json:

@@ -111,7 +111,8 @@ def _progress(module: Any) -> Iterator[Progress]:
         yield Progress()
         return
     with open(descriptor, "ab", buffering=0) as file:
-        progress = Progress(lambda line: file.write(f"{line}\n".encode()))
+        cluster = module.params.get("cluster_name" if "cluster_name" in module.argument_spec else "name")
+        progress = Progress(lambda line: file.write(f"{line}\n".encode()), cluster=cluster or "")
         progress.conceal(module.no_log_values)
         with progress.heartbeat():
             yield progress

@@ -8,13 +8,15 @@ from __future__ import annotations
 from . import _controller_python  # noqa: F401 - it must run first  # pylint: disable=unused-import
 
 # isort: split
+import hashlib
 import io
 import os
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
@@ -22,20 +24,19 @@ from ansible import constants
 from ansible.errors import AnsibleActionFail
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action.normal import ActionModule as NormalAction
-from ansible.utils.display import Display
 
 from ._launcher import installed_module, is_safe_for, launcher
 from ._lease import lease, require_main_process
 from ._play.arguments import complete_arguments
+from ._screen import prints_json, show, with_host
 
-# _module.py reads these.
+# The module reads these.
+RUN_VARIABLE = "CONVERGE_EKS_RUN"
 PROGRESS_VARIABLE = "CONVERGE_EKS_PROGRESS_FILE"
 LEASE_VARIABLE = "CONVERGE_EKS_LEASE_FILE"
 FOLDER_VARIABLE = "CONVERGE_EKS_WORKING_FOLDER"
 
 POLL_SECONDS = 0.2
-# These callbacks print JSON, which a progress line would corrupt.
-JSON_CALLBACKS = ("json", "jsonl")
 
 # Ansible buffers its output when that goes to a pipe or a file, as in CI, so progress would show only at a task's end.
 # Only the main process can change that. It imports the action plugin that is named like the task's module, which is
@@ -45,6 +46,8 @@ if isinstance(sys.stdout, io.TextIOWrapper):
 
 
 class ModuleAction(NormalAction):
+    has_relayed_plan = False
+
     def run(self, tmp: Any = None, task_vars: dict[str, Any] | None = None) -> Any:
         variables = task_vars or {}
         require_main_process()
@@ -53,14 +56,14 @@ class ModuleAction(NormalAction):
     def _run_module(self, variables: dict[str, Any]) -> Any:
         """Run the module. The task's arguments are final by now."""
         with ExitStack() as stack:
-            stack.enter_context(self._with_environment(self._local_environment(stack, variables)))
+            environment = {RUN_VARIABLE: _run_id(), **self._local_environment(stack, variables)}
+            stack.enter_context(self._with_environment(environment))
             return super().run(task_vars=variables)  # type: ignore[no-untyped-call]
 
     def _local_environment(self, stack: ExitStack, variables: dict[str, Any]) -> dict[str, str]:
         """The environment variables for a local module. The files that they name exist until `stack` is closed."""
         task = self._task
-        callback = str(constants.DEFAULT_STDOUT_CALLBACK).rpartition(".")[2]  # type: ignore[attr-defined]
-        wants_progress = self._switch("eks_progress", variables, default=callback not in JSON_CALLBACKS)
+        wants_progress = self._switch("eks_progress", variables, default=not prints_json())
         if self._connection.transport != "local":
             return {}
         # It is encoded because Ansible templates the environment, and a folder's name may hold braces.
@@ -71,8 +74,14 @@ class ModuleAction(NormalAction):
         variables.setdefault("mitogen_task_isolation", "fork")
         environment[LEASE_VARIABLE] = stack.enter_context(lease(for_another_user=bool(self._connection.become)))
         if wants_progress and not (task.no_log or task.check_mode):
-            environment[PROGRESS_VARIABLE] = stack.enter_context(_relaying(str(variables.get("inventory_hostname"))))
+            relay = partial(self._show_progress, str(variables.get("inventory_hostname")))
+            environment[PROGRESS_VARIABLE] = stack.enter_context(_relaying(relay))
         return environment
+
+    def _show_progress(self, host: str, lines: list[str]) -> None:
+        # Only a plan's lines lack the cluster's name in brackets.
+        self.has_relayed_plan |= any(not line.startswith("[") for line in lines)
+        show(with_host(line, host) for line in lines)
 
     def _execute_module(self, *arguments: Any, **options: Any) -> Any:
         """Use the launcher where possible. Mitogen replaces this method, so it never uses the launcher."""
@@ -129,9 +138,14 @@ class ModuleAction(NormalAction):
             self._task.environment = before
 
 
+def _run_id() -> str:
+    """Ansible makes a folder of a random name for each run, and all its workers know it."""
+    return hashlib.sha256(os.fsencode(constants.DEFAULT_LOCAL_TMP)).hexdigest()[:32]  # type: ignore[attr-defined]
+
+
 @contextmanager
-def _relaying(host: str) -> Iterator[str]:
-    """Yield the path of a new file, and display every line that is appended to it."""
+def _relaying(receive: Callable[[list[str]], None]) -> Iterator[str]:
+    """Yield the path of a new file, and hand on the lines that are appended to it."""
     ended = threading.Event()
 
     def relay() -> None:
@@ -139,8 +153,7 @@ def _relaying(host: str) -> Iterator[str]:
         while not is_last_read:
             is_last_read = ended.wait(POLL_SECONDS)
             *lines, unfinished = (unfinished + file.read()).split(b"\n")
-            for line in lines:
-                Display().display(f"[{host}] {line.decode(errors='replace')}")
+            receive([line.decode(errors="replace") for line in lines])
 
     # Ansible removes its own folder even when this process is interrupted.
     folder = constants.DEFAULT_LOCAL_TMP  # type: ignore[attr-defined]

@@ -38,7 +38,8 @@ def test_module_keeps_its_promises(module, run, box, given, make_cluster):
 
 def test_no_module_escapes_the_contract_or_the_action_group():
     modules = {path.stem for path in (ROOT / "plugins/modules").glob("eks_*.py")}
-    assert {module for module in modules if not module.endswith("_info")} == LIVES.keys() | ELSEWHERE
+    assert {module for module in modules if not module.endswith("_info")} == LIVES.keys() | ELSEWHERE | {"eks_outcome"}
     assert set(yaml.safe_load((ROOT / "meta/runtime.yml").read_text())["action_groups"]["eks"]) == modules - {
-        "eks_audit_report"
-    }  # it takes no AWS options
+        "eks_audit_report",
+        "eks_outcome",
+    }  # they take no AWS options

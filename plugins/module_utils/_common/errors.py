@@ -26,7 +26,7 @@ class Refusal(Failure):
 
     def __init__(self, reasons: Iterable[str], *, heading: str = "", end: str = "") -> None:
         self.reasons = list(dict.fromkeys(reasons))
-        super().__init__(" ".join(filter(None, (heading, as_one_message(self.reasons), end))))
+        super().__init__(as_one_message(self.reasons, heading=heading, end=end))
 
 
 class Recreated(Failure):
@@ -100,10 +100,12 @@ class Timeout(Failure):
     """Time ran out. The work goes on at the service."""
 
 
-def as_one_message(parts: list[str]) -> str:
-    if len(parts) == 1:
-        return parts[0]
-    return f"{len(parts)} problems: " + " ".join(f"({number}) {part}" for number, part in enumerate(parts, 1))
+def as_one_message(problems: list[str], *, heading: str = "", end: str = "") -> str:
+    """One problem on each line. A problem that has lines of its own is indented."""
+    if heading or len(problems) > 1:
+        items = ("  - " + problem.replace("\n", "\n    ") for problem in problems)
+        problems = [heading or f"{len(problems)} problems:", *items]
+    return "\n".join(filter(None, (*problems, end)))
 
 
 def explain(error: BaseException) -> str:

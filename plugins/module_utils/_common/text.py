@@ -24,6 +24,20 @@ def inert(text: str) -> str:
     return re.sub(r"\{(?=[{%#])", "{ ", text)
 
 
+def printable(text: str) -> str:
+    """On one line, and without what a terminal would take as a command."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def is_off(answer: Any) -> bool:
+    """Whether an option that takes a boolean or a path is blank or false."""
+    return answer is None or str(answer).strip().lower() in ("", "false", "no", "off")
+
+
 def duration(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
     return f"{minutes}m{rest:02d}s" if minutes else f"{rest}s"

@@ -122,6 +122,9 @@ class Step:
     remedy: str = ""
     # A warning that the user should see in time to stop the task: before its first write, and when this step begins.
     caution: str = ""
+    # These two are only shown. A note says what a reviewer must know and `changes` do not tell, such as a cost.
+    note: str = ""
+    replaced_nodes: int | None = None
     # Options and members of the request that an approved plan does not bind, as others move them: an autoscaler's size.
     not_bound: tuple[str, ...] = ()
     # True for a write to a file on this machine. It needs no lock, and is no drift of the cluster.

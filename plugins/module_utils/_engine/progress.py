@@ -9,13 +9,15 @@ from dataclasses import dataclass
 
 from .._common.errors import Failure
 from .._common.masking import MASK, without_passwords
-from .._common.text import duration
+from .._common.text import duration, printable
 from .retry import Clock, Listener
 
 # Lines are promised every 30 seconds; the rest is slack for a busy machine.
 HEARTBEAT_SECONDS = 25.0
 CHECKS_PER_HEARTBEAT = 25
 MOST_HEARTBEAT_LINES = 6
+# A step that ends within this many seconds gets one line, at its end.
+AT_ONCE_SECONDS = 2.0
 LONGEST_TEXT = 240
 
 
@@ -39,7 +41,10 @@ class Progress(Listener):
         write: Callable[[str], object] | None = None,
         clock: Clock | None = None,
         interval: float = HEARTBEAT_SECONDS,
+        *,
+        cluster: str = "",
     ) -> None:
+        self._cluster = cluster
         self._write = write
         self._clock = clock or Clock()
         self._interval = interval
@@ -73,16 +78,16 @@ class Progress(Listener):
             if not self._activities:
                 self._last_beat = activity.started
             self._activities[threading.get_ident()] = activity
-            if number is not None:
-                self._announce(activity)
 
     def end(self, outcome: str, error: BaseException | None = None) -> None:
         """End this thread's activity, if it has one."""
         with self._lock:
             activity = self._activities.pop(threading.get_ident(), None)
-            if activity and activity.announced:
-                activity.state = str(error) if isinstance(error, Failure) else ""
-                self._show(activity, f"{outcome} after {self._age(activity)}")
+            if activity and (activity.announced or activity.number is not None):
+                # The task's own error says why, but that is late while other steps go on.
+                activity.state = str(error) if isinstance(error, Failure) and self._activities else ""
+                is_timed = activity.announced or not self._is_young(activity)
+                self._show(activity, f"{outcome} after {self._age(activity)}" if is_timed else outcome)
 
     @contextmanager
     def waiting(self, resource: str, summary: str) -> Iterator[None]:
@@ -101,15 +106,17 @@ class Progress(Listener):
             self._write_line(resource, f"warning: {warning}")
 
     def show_plan(self, cluster: str, lines: Iterable[str]) -> None:
+        """The lines go out as they are and in one piece, so that no other cluster's come between them."""
         with self._lock:
-            for line in lines:
-                self._write_line(line)
+            self._cluster = cluster
+            self._send("\n".join(map(self._masked, lines)))
 
     def held_up(self, wait: object, state: str) -> None:
         with self._lock:
             if activity := self._activities.get(threading.get_ident()):
                 activity.state = state
-                self._announce(activity)
+                if activity.number is None or not self._is_young(activity):
+                    self._announce(activity)
             else:
                 self._loose_waits[wait] = state
 
@@ -137,6 +144,9 @@ class Progress(Listener):
     def beat(self) -> None:
         """Show what is under way, if that is due."""
         with self._lock:
+            for activity in self._activities.values():
+                if activity.number is not None and not self._is_young(activity):
+                    self._announce(activity)
             now = self._clock.now()
             if now - self._last_beat < self._interval or not (
                 self._activities or self._loose_waits or self._has_written
@@ -164,6 +174,9 @@ class Progress(Listener):
             activity.announced = True
             self._show(activity, "started")
 
+    def _is_young(self, activity: Activity) -> bool:
+        return self._clock.now() - activity.started < AT_ONCE_SECONDS
+
     def _age(self, activity: Activity) -> str:
         return duration(self._clock.now() - activity.started)
 
@@ -172,16 +185,22 @@ class Progress(Listener):
         self._write_line(activity.resource, activity.summary, f"{place}{event}", activity.state)
 
     def _write_line(self, *parts: str) -> None:
+        prefix = f"[{self._plain(self._cluster)}] " if self._cluster else ""
+        self._send(prefix + " | ".join(self._plain(part) for part in parts if part))
+
+    def _send(self, text: str) -> None:
         if self._write:
             self._has_written = True
             # A full disk is no reason to abandon an upgrade.
             with suppress(OSError):
-                self._write(" | ".join(self._plain(part) for part in parts if part))
+                self._write(text)
 
     def _plain(self, text: str) -> str:
         # Masking comes first: a secret that was cut or respaced would no longer be found.
+        text = " ".join(printable(self._masked(text)).split())
+        return text if len(text) <= LONGEST_TEXT else f"{text[: LONGEST_TEXT - 3]}..."
+
+    def _masked(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, MASK)
-        text = without_passwords(text)
-        text = " ".join("".join(character if character.isprintable() else " " for character in text).split())
-        return text if len(text) <= LONGEST_TEXT else f"{text[: LONGEST_TEXT - 3]}..."
+        return without_passwords(text)

@@ -149,10 +149,9 @@ class _Schedule:
         return [node for node in self._graph.nodes if node not in self._started and self._has_steps(node)]
 
     def _report(self) -> Failure:
-        message = as_one_message([f"{node.resource.label}: {explain(error)}" for node, error in self._failures.items()])
-        skipped = (node.resource.label for node in self._unstarted_work() if not node.fail_fast)
-        if labels := ", ".join(dict.fromkeys(skipped)):
-            message += f" Not started because of this: {labels}."
+        problems = [f"{node.resource.label}: {explain(error)}" for node, error in self._failures.items()]
+        skipped = ", ".join(dict.fromkeys(node.resource.label for node in self._unstarted_work() if not node.fail_fast))
+        message = as_one_message(problems, end=skipped and f"Not started because of this: {skipped}.")
         return Failure(message, code=getattr(next(iter(self._failures.values())), "code", None))
 
 

@@ -7,10 +7,11 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from .._common.errors import Failure
-from .._common.text import inert
+from .._common.text import inert, is_off
 from .._common.types import Json
 from .._common.values import account_digits
 from .._spec.arguments import extract_connection_options
+from .command.saved_plan import FORMAT, KIND
 
 if TYPE_CHECKING:  # The action plugin imports this file after a failure, and needs neither.
     from .._engine.run import Run
@@ -32,20 +33,41 @@ def outcome(run: Run, key: str, **facts: Any) -> Json:
     }
 
 
-def failed_outcome(arguments: Json, result: Json, host: str, *, check_mode: bool) -> Json:
-    """This makes no call, as AWS may be out of reach. It leaves out the message, which may quote the spec."""
-    key = host
+def failed_result(arguments: Json, result: Json, host: str, *, check_mode: bool) -> Json:
+    """What a failed result lacks. This makes no call, as AWS may be out of reach."""
+    account, region, name = _given_target(arguments)
+    saves_plan, *others = (not is_off(arguments.get(each)) for each in ("save_plan", "plan_markdown", "fail_on_change"))
+    # The message is left out, as it may quote the spec.
+    entry = {
+        "failed": True,
+        "changed": bool(result.get("changed")),
+        "check_mode": check_mode or saves_plan or any(others),
+        "steps": _step_lines(result.get("steps") or ()),
+        "error_code": result.get("error_code"),
+    }
+    more: Json = {"outcome": {f"{account}/{region}/{name}" if account and region and name else host: entry}}
+    if saves_plan and not result.get("plan"):
+        # A plan for no cluster binds a later job to nothing at all. With no plan, it would run unbound.
+        more["plan"] = {"kind": KIND, "format": FORMAT, "clusters": {}}
+    return more
+
+
+def failure_heading(command: str, arguments: Json, result: Json, host: str) -> str:
+    """Names the cluster as far as it is known."""
+    account, region, name = _given_target(arguments)
+    place = ", ".join(filter(None, (account and f"account {account}", region)))
+    target = f"{name} ({place})" if name and place else name or f"host {host}"
+    if summary := result.get("summary"):
+        target = summary[0].partition(": ")[0]
+    return f"{command} failed for {target}."
+
+
+def _given_target(arguments: Json) -> tuple[str, str, str]:
+    given: Json = {}
     with suppress(Failure):
         given = extract_connection_options(arguments)
-        account, region, name = (str(given.get(option) or "") for option in ("account_id", "region", "cluster_name"))
-        if account and region and name:
-            key = f"{account_digits(account)}/{region}/{name}"
-    facts = {
-        "changed": bool(result.get("changed")),
-        "check_mode": check_mode,
-        "steps": _step_lines(result.get("steps") or ()),
-    }
-    return {key: {"failed": True, **facts, "error_code": result.get("error_code")}}
+    account, region, name = (str(given.get(option) or "") for option in ("account_id", "region", "cluster_name"))
+    return account and account_digits(account), region, name
 
 
 def absence(run: Run, context: ClusterContext) -> str:

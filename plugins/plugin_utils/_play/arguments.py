@@ -13,10 +13,13 @@ from typing import Any
 from ansible.errors import AnsibleError
 from ansible.utils.display import Display
 
+from ...module_utils._common.text import is_off
+from .._artifacts import with_other_slices
 from .defaults import with_defaults
 from .imports import COLLECTION, import_chains, is_first_play
 from .inventory import host_variables
-from .names import GUARDS, misspellings, options_of, stray_spec_keys
+from .names import GUARDS, PLAN_GUARDS, misspellings, options_of, stray_spec_keys
+from .plan_names import COMMANDS, near_misses
 from .values import is_blank
 
 # Each module, and the playbook or role that runs it.
@@ -50,6 +53,8 @@ def _complete(action: Any, variables: Mapping[str, Any]) -> None:
     if not (entry := ENTRY_POINTS.get(module)):
         return
     task.args = with_defaults(task, f"converge.eks.{module}", action._templar)
+    if task.args.get("plan"):
+        task.args["plan"] = with_other_slices(task.args["plan"], variables)
     if Path(variables.get("playbook_dir", "")).resolve() == COLLECTION / "playbooks":
         _require_control_node(action, entry)
         unread = _restore_guards(action, entry, variables)
@@ -58,7 +63,8 @@ def _complete(action: Any, variables: Mapping[str, Any]) -> None:
             task.args["follows_other_tasks"] = False
     elif variables.get("ansible_collection_name") == "converge.eks":
         for guard in options_of(action._loader, entry):
-            if guard in GUARDS and f"eks_{guard}" in variables and _is_unset(action, entry, guard, variables):
+            is_other_guard = guard in GUARDS and guard not in PLAN_GUARDS
+            if is_other_guard and f"eks_{guard}" in variables and _is_unset(action, entry, guard, variables):
                 _warn(f"The {entry} role does not read eks_{guard}, so that guard is off. Set {entry}_{guard}.")
         _check_names(action, entry, variables, entry)
 
@@ -84,15 +90,20 @@ def _restore_guards(action: Any, entry: str, variables: Mapping[str, Any]) -> di
     if variables.get("eks_cluster_arn") and not is_blank(task.args.get("account_id")):
         is_given = not is_blank(action._templar.template(variables.get("eks_account_id")))
         _compare_with_arn(action, {**unread, **variables}, stored, chains, is_given=is_given)
+    if entry in COMMANDS:
+        _refuse_role_names(action, entry, {**stored, **variables["hostvars"].raw_get(variables["inventory_hostname"])})
     for option in options_of(action._loader, entry):
-        name = f"eks_{option}"
-        is_stored_guard = option in GUARDS and not is_blank(stored.get(name))
+        name, is_of_plan = f"eks_{option}", option in PLAN_GUARDS
+        is_stored_guard = option in GUARDS and not (is_off if is_of_plan else is_blank)(stored.get(name))
         is_lost_guard = is_stored_guard and _is_unset(action, entry, option, variables)
+        may_restore = option in task.args and not (is_of_plan and name in unread)
         # A task cannot tell which of several imports it belongs to.
-        if is_lost_guard and option in task.args and all(view.get(name) == stored[name] for view in views):
+        if is_lost_guard and may_restore and all(view.get(name) == stored[name] for view in views):
             templar = action._templar.copy_with_new_env(available_variables={**unread, **variables})
             task.args[option] = templar.template(stored[name])
-        elif name in unread and not (option == "account_id" and variables.get("eks_cluster_arn")):
+        elif (is_lost_guard and is_of_plan) or (
+            name in unread and not (option == "account_id" and variables.get("eks_cluster_arn"))
+        ):
             folders = ", ".join(dict.fromkeys(str(folder) for chain in chains for folder in chain))
             problem = (
                 f"{name} is in the group_vars or host_vars of {folders}, which Ansible does not read for an imported "
@@ -102,6 +113,13 @@ def _restore_guards(action: Any, entry: str, variables: Mapping[str, Any]) -> di
                 raise Refused(problem)
             _warn(problem)
     return unread
+
+
+def _refuse_role_names(action: Any, entry: str, given: Mapping[str, Any]) -> None:
+    """The playbook sets the role's variables itself, which hides the inventory's and the play's."""
+    for option in PLAN_GUARDS:
+        if not is_off(given.get(name := f"{entry}_{option}")) and is_off(action._task.args.get(option)):
+            raise Refused(f"{name} is for the role. The playbook converge.eks.{entry} reads eks_{option}. Rename it.")
 
 
 def _compare_with_arn(
@@ -136,6 +154,8 @@ def _compare_with_arn(
 def _check_names(action: Any, entry: str, variables: Mapping[str, Any], prefix: str) -> None:
     for name in stray_spec_keys(variables, f"{prefix}_spec"):
         _warn(f'"{name}" is beside {prefix}_spec, where it has no effect. If it belongs to the spec, indent it.')
+    if entry in COMMANDS:
+        _check_plan_names(action, entry, variables, prefix)
     for name, option in misspellings(action._loader, variables, entry, prefix).items():
         meant = f"{prefix}_{option}"
         if option in GUARDS and not is_blank(variables[name]) and _is_unset(action, entry, option, variables):
@@ -144,6 +164,24 @@ def _check_names(action: Any, entry: str, variables: Mapping[str, Any], prefix: 
                 f"Correct the name. If {name} is a variable of your own, set {meant} too."
             )
         _warn(f"{name} is not a variable of converge.eks.{entry}, and has no effect on it. Did you mean {meant}?")
+
+
+def _check_plan_names(action: Any, entry: str, variables: Mapping[str, Any], prefix: str) -> None:
+    task, problems = action._task, []
+    direct = {*task.get_variable_manager().extra_vars, *task.get_vars(), *task._role.get_role_params()}
+    for name, option in near_misses(variables, entry, prefix, direct=direct).items():
+        # A run that saves a plan ignores an earlier one.
+        if all(is_off(task.args.get(each)) for each in (option, *(("save_plan",) if option == "plan" else ()))):
+            meant = f"{prefix}_{option}"
+            if option == "save_plan" and "save_plan" not in name:
+                meant += f" to save a plan, or {prefix}_plan to apply one"
+            loss = "without being held to a plan" if option == "plan" else "instead of previewing"
+            problems.append(
+                f"{name} is set, but converge.eks.{entry} does not read it here, and would write {loss}. "
+                f"Use {meant}. If {name} is a variable of your own, rename it."
+            )
+    if problems:
+        raise Refused("\n".join(problems))
 
 
 def _is_unset(action: Any, entry: str, guard: str, variables: Mapping[str, Any]) -> bool:

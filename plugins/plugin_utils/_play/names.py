@@ -12,7 +12,8 @@ from .spec_keys import SPEC_KEYS
 from .values import file_of, words_in_templates
 
 # These options only restrict a run. If one is misspelt, the run would go ahead unguarded and nobody would notice.
-GUARDS = ("account_id", "fail_on")
+PLAN_GUARDS = ("save_plan", "plan_markdown", "fail_on_change", "plan")
+GUARDS = ("account_id", "fail_on", *PLAN_GUARDS)
 
 ROLES = ("provision", "upgrade", "destroy", "audit")
 EXPORT_OPTIONS = ("spec", "spec_file", "cluster_name", "region", "aws", "account_id", "spec_path", "exact")
@@ -40,7 +41,7 @@ def options_of(loader: Any, entry: str) -> list[str]:
 
 
 def misspellings(loader: Any, variables: Mapping[str, Any], entry: str, prefix: str) -> dict[str, str]:
-    """Each variable whose name is nearly one of ours, with the option that it resembles."""
+    """Each variable whose name is nearly one of ours, with the option that it resembles. See also plan_names.py."""
     options = [*options_of(loader, entry), *(PLAY_OPTIONS if prefix == "eks" else ())]
     found = {}
     for name, value in variables.items():
@@ -49,16 +50,16 @@ def misspellings(loader: Any, variables: Mapping[str, Any], entry: str, prefix: 
             continue
         for option in options:
             is_list_of_them = rest == f"{option}s" and isinstance(value, (list, dict))
-            if _is_near(rest, option) and not is_list_of_them:
+            if is_near(rest, option) and not is_list_of_them and option not in PLAN_GUARDS:
                 found[name] = option
     if not found:
         return {}
     ours = {f"eks_{option}" for other in (*ROLES, "export") for option in options_of(loader, other)}
-    used = _used(variables)
+    used = used_names(variables)
     return {name: option for name, option in found.items() if name not in ours and name not in used}
 
 
-def _is_near(given: str, known: str) -> bool:
+def is_near(given: str, known: str) -> bool:
     given, known = given.replace("_", ""), known.replace("_", "")
     if len(known) < SHORTEST_COMPARED:
         return given == known
@@ -71,11 +72,11 @@ def stray_spec_keys(variables: Mapping[str, Any], spec_name: str) -> list[str]:
     """The keys of a spec that are variables of their own in the spec's file, and that no template uses."""
     homes = [file_of(name) for name in variables if name in (spec_name, "eks_spec") and variables[name] != ""]
     stray = [name for name in variables if name in SPEC_KEYS and file_of(name) in homes]
-    used = _used(variables) if stray else ()
+    used = used_names(variables) if stray else ()
     return [name for name in stray if name not in used]
 
 
-def _used(variables: Mapping[str, Any]) -> set[str]:
+def used_names(variables: Mapping[str, Any]) -> set[str]:
     """A variable that another refers to is the user's own."""
     from_ansible = ("hostvars", "vars", "groups", "ansible_facts")
     return words_in_templates(value for name, value in variables.items() if name not in from_ansible)

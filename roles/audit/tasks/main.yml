@@ -45,6 +45,6 @@
         var: audit_report.summary
 
     - name: Fail if the audit has not passed
-      ansible.builtin.fail:
-        msg: "{{ audit_report.reasons | join(' ') }}"
+      converge.eks.eks_outcome:
+        role: audit
       when: not audit_report.summary.passed

@@ -106,6 +106,7 @@ class EksApi:
             subject=" ".join([name, *(f"{option}={value}" for option, value in sorted(more.items()))]),
             changes=(Change("state", "present", "absent"),),
             minutes=60,
+            note="its software stays in the cluster" if more.get("preserve") else "",
         )
 
     def plan_removal(self, cluster: str, name: str, live: Json, *, summary: str = "", **more: object) -> Plan:

@@ -60,6 +60,7 @@ def _step(live: Json, want: Json) -> Step:
         subject=want["version"],
         changes=changes or (Change("status", "UPDATE_FAILED", "ACTIVE"),),
         minutes=30,
+        note="OVERWRITES edits made in the cluster" if want.get("resolve_conflicts") == "OVERWRITE" else "",
     )
 
 

@@ -51,7 +51,7 @@ class SuccessorsWork:
         key = ("successors", self.cluster, self.spec_keys)
         if problems := aws.remember_for(LAG_SECONDS, key, lambda: self._problems(aws)):
             remedy = "Nothing was removed that it was to replace. Fix that, and run the same command again."
-            raise Failure(f"{as_one_message(problems)} {remedy}")
+            raise Failure(as_one_message(problems, end=remedy))
 
     def _problems(self, aws: Aws) -> list[str]:
         ClusterContext(aws, self.cluster).describe(fresh=True)  # This fails if the cluster was made again.

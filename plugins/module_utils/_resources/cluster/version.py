@@ -119,6 +119,7 @@ def hop_step(cluster: str, start: str, end: str, *, force: bool = False, **more:
         subject=end,
         changes=(Change("version", start, end),),
         minutes=780 if rollback else 90,
+        note="FORCED past EKS's own checks" if force else "",
     )
 
 

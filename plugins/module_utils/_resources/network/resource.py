@@ -205,6 +205,7 @@ class Network:
             wait=OperationEnds(),
             changes=changes,
             minutes=STACK_MINUTES,
+            note=f"a VPC with {cost}",
         )
         return Plan(steps=[step], refusals=self._tag_problems({}))
 
@@ -239,6 +240,7 @@ class Network:
                     wait=OperationEnds(),
                     changes=changes,
                     minutes=STACK_MINUTES,
+                    note=f"creates {_nat_cost(added)}" if added else "",
                 )
             )
         return plan

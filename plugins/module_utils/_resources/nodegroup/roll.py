@@ -17,6 +17,7 @@ from ..._common.versions import minor_number, minors_after, release_order
 from ..._engine.compare import in_words
 from ..._engine.plan import Action, Change, Plan, Step
 from ..base.al2 import is_past_al2
+from ..base.compute_needs import running_nodes
 from .fields import FIELDS
 
 LATEST = "latest"
@@ -203,5 +204,7 @@ def _step(
         wait_for_running=NODEGROUP.updates(cluster, name),
         subject=" ".join(change.after for change in changes),
         changes=changes,
-        minutes=60 + DRAIN_MINUTES * (dig(live, "scalingConfig.desiredSize") or 0),
+        minutes=60 + DRAIN_MINUTES * running_nodes(live),
+        note="FORCED past disruption budgets" if force else "",
+        replaced_nodes=running_nodes(live),
     )

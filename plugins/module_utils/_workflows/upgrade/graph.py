@@ -134,4 +134,4 @@ class UpgradeGraph:
         try:
             yield
         except Failure as failure:
-            raise Failure(f"{failure} {describe_status(self._state)}", code=failure.code) from failure
+            raise Failure(f"{failure}\n{describe_status(self._state)}", code=failure.code) from failure

@@ -165,6 +165,7 @@ def _plan_stack_update(nodegroup: Json, owner: Owner, put: Labels, drop: list[st
         wait_for_running=NODEGROUP.updates(nodegroup["clusterName"], nodegroup["nodegroupName"]),
         changes=(change, Change("template_labels", before, after)),
         minutes=60,
+        note=f"updates {owner.title}",
     )
     return Plan(steps=[step])
 

@@ -1,0 +1,70 @@
+"""Find variables that were meant to ask for a preview or to bind a run, under a name that does neither."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from ...module_utils._common.text import is_off
+from .names import PLAN_GUARDS, is_near, used_names
+
+COMMANDS = ("provision", "upgrade", "destroy")
+# What people write for each option, without a prefix and underscores. A file's name may be meant for either of two.
+_OTHER_NAMES = {
+    "save_plan": "(saved?|write|out|output|create|make)plan(file|path|to)?|plan(file|path|json|out|output|save|only)",
+    "plan_markdown": "(plan)?markdown(file|path)?|markdownplan|plan(md|comment)",
+    "fail_on_change": "fail(on|if)(drift|diff|changes?|changed)",
+    "plan": "(apply|approved|use|from|load)plan(file|path)?",
+}
+
+
+def near_misses(variables: Mapping[str, Any], entry: str, prefix: str, *, direct: Collection[str]) -> dict[str, str]:
+    """Each variable that is set and nearly has a plan variable's name, with the option that it resembles.
+
+    `direct` names those that were given to this very run or role. Only they count without its prefix, or with that of
+    another role.
+    """
+    found = {}
+    for name, value in variables.items():
+        if option := _resembled(str(name), entry, prefix, is_direct=name in direct):
+            is_bare = str(name).lower().strip("_") in ("plan", "plans", "markdown")
+            if not is_off(value) and not _is_for_another(value, entry) and (not is_bare or _may_be_plan(value)):
+                found[name] = option
+    used = used_names(variables) if found else ()
+    return {name: option for name, option in found.items() if name not in used}
+
+
+def _resembled(name: str, entry: str, prefix: str, *, is_direct: bool) -> str | None:
+    # A playbook sets the role's variables itself.
+    if name in (f"{own}_{option}" for own in (prefix, entry) for option in PLAN_GUARDS):
+        return None
+    prefixes = ("eks", entry, *(COMMANDS if is_direct and prefix == "eks" else ()))
+    words = re.sub(f"^({'|'.join(prefixes)})[-_]?", r"\1_", name.lower())
+    start, _separator, rest = words.partition("_")
+    if sorted(start) not in map(sorted, prefixes):
+        if not is_direct:
+            return None
+        rest = words
+    rest = re.sub("[-_]", "", rest)
+    for option in PLAN_GUARDS:
+        # One wrong letter makes "plan" another word, and a role's prefix is a common word itself.
+        is_typo = is_near(rest, option) if option != "plan" or sorted(start) == sorted("eks") else rest == option
+        if (is_typo or re.fullmatch(_OTHER_NAMES[option], rest)) and rest not in ("vlan", "plane"):
+            return option
+    return None
+
+
+def _is_for_another(value: Any, entry: str) -> bool:
+    """A workflow hands an earlier job's plan to every later one, whatever that does."""
+    clusters = value.get("clusters") if isinstance(value, Mapping) else None
+    if not (isinstance(clusters, Mapping) and clusters):
+        return False
+    return all(isinstance(each, Mapping) and each.get("command") != entry for each in clusters.values())
+
+
+def _may_be_plan(value: Any) -> bool:
+    """A word such as "plan" has other uses, as in `plan: gold`."""
+    if isinstance(value, Mapping):
+        return "clusters" in value
+    return bool(re.search(r"^(true|yes|on)$|\.(json|md|plan|out)$|/|converge\.eks plan", str(value).strip().lower()))
