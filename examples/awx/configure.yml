@@ -17,14 +17,27 @@
       - {name: EKS destroy, playbook: destroy.yml, inventory: EKS local, survey: "{{ ask_cluster + ask_destroy + ask_account }}"}
       - {name: EKS fleet upgrade, playbook: upgrade.yml, inventory: EKS fleet, survey: "{{ ask_fleet + ask_upgrade }}"}
       - {name: EKS fleet audit, playbook: audit.yml, inventory: EKS fleet, survey: "{{ ask_fleet + ask_audit }}"}
-      - {name: EKS fleet approved upgrade, playbook: upgrade.yml, inventory: EKS fleet to approve, survey: "{{ ask_fleet + ask_upgrade }}"}
     # The fleet's workflow has an inventory that only its first node syncs. A later sync, even an audit's, could add clusters that nobody previewed.
     sources:
       - {name: EKS clusters, inventory: EKS fleet, before_each_job: true}
       - {name: EKS clusters to approve, inventory: EKS fleet to approve, before_each_job: false}
     workflows:
-      - {name: EKS upgrade with approval, job: "{{ job_templates[1] }}"}
-      - {name: EKS fleet upgrade with approval, job: "{{ job_templates[6] }}", sync: EKS clusters to approve}
+      - name: EKS provision with approval
+        job: EKS approved provision
+        command: provision
+        inventory: EKS local
+        survey: "{{ ask_provision + ask_account }}"
+      - name: EKS upgrade with approval
+        job: EKS approved upgrade
+        command: upgrade
+        inventory: EKS local
+        survey: "{{ ask_cluster + ask_upgrade + ask_account }}"
+      - name: EKS fleet upgrade with approval
+        job: EKS fleet approved upgrade
+        command: upgrade
+        inventory: EKS fleet to approve
+        survey: "{{ ask_fleet + ask_upgrade }}"
+        sync: EKS clusters to approve
   tasks:
     - name: Add the execution environment
       awx.awx.execution_environment:
@@ -82,19 +95,36 @@
       loop_control:
         label: "{{ item.name }}"
 
-    # Templates of their own: AWX ignores a node's job type once the template stops prompting for it, and the preview would upgrade.
+    # Templates of their own: AWX ignores a node's job type once the template stops prompting for it, and the preview would write.
     - name: Add the previews
       awx.awx.job_template:
-        name: "{{ item.job.name }} preview"
+        name: "{{ item.job }} preview"
         organization: "{{ organization }}"
         project: EKS
-        playbook: "{{ item.job.playbook }}"
-        inventory: "{{ item.job.inventory }}"
+        playbook: "{{ item.command }}.yml"
+        inventory: "{{ item.inventory }}"
         credentials: ["{{ aws_credential }}"]
+        extra_vars: {eks_save_plan: true}
         job_type: check
         diff_mode: true
         survey_enabled: true
-        survey_spec: {name: "{{ item.job.name }} preview", description: "", spec: "{{ item.job.survey }}"}
+        survey_spec: {name: "{{ item.job }} preview", description: "", spec: "{{ item.survey }}"}
+      loop: "{{ workflows }}"
+      loop_control:
+        label: "{{ item.name }}"
+
+    - name: Add the jobs that apply an approved plan
+      awx.awx.job_template:
+        name: "{{ item.job }}"
+        organization: "{{ organization }}"
+        project: EKS
+        playbook: "apply_{{ item.command }}.yml"
+        inventory: "{{ item.inventory }}"
+        credentials: ["{{ aws_credential }}"]
+        job_type: run
+        ask_job_type_on_launch: false
+        survey_enabled: true
+        survey_spec: {name: "{{ item.job }}", description: "", spec: "{{ item.survey }}"}
       loop: "{{ workflows }}"
       loop_control:
         label: "{{ item.name }}"
@@ -104,18 +134,18 @@
         name: "{{ item.name }}"
         organization: "{{ organization }}"
         survey_enabled: true
-        survey_spec: {name: "{{ item.name }}", description: "", spec: "{{ item.job.survey }}"}
+        survey_spec: {name: "{{ item.name }}", description: "", spec: "{{ item.survey }}"}
       loop: "{{ workflows }}"
       loop_control:
         label: "{{ item.name }}"
 
     # A node can point only to one that exists, so the last comes first.
-    - name: Add the upgrade nodes
+    - name: Add the nodes that apply
       awx.awx.workflow_job_template_node:
         workflow_job_template: "{{ item.name }}"
         organization: "{{ organization }}"
-        identifier: upgrade
-        unified_job_template: "{{ item.job.name }}"
+        identifier: "{{ item.command }}"
+        unified_job_template: "{{ item.job }}"
         lookup_organization: "{{ organization }}"
       loop: "{{ workflows }}"
       loop_control:
@@ -127,10 +157,10 @@
         organization: "{{ organization }}"
         identifier: approve
         approval_node:
-          name: Approve the upgrade
-          description: The route is in the preview job's output, and in its artifact eks_upgrade.
+          name: Approve the plan
+          description: The plan is in the preview job's output, and in its artifact eks_plan. The next job writes nothing else.
           timeout: 86400
-        success_nodes: [upgrade]
+        success_nodes: ["{{ item.command }}"]
       loop: "{{ workflows }}"
       loop_control:
         label: "{{ item.name }}"
@@ -140,7 +170,7 @@
         workflow_job_template: "{{ item.name }}"
         organization: "{{ organization }}"
         identifier: preview
-        unified_job_template: "{{ item.job.name }} preview"
+        unified_job_template: "{{ item.job }} preview"
         lookup_organization: "{{ organization }}"
         success_nodes: [approve]
       loop: "{{ workflows }}"

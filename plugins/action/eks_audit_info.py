@@ -21,6 +21,12 @@ class ActionModule(ModuleAction):
         if not is_ours(task):
             return result
         if result.get("failed"):
+            # This is imported late, so that a task that succeeds does not pay for it.
+            from ..module_utils._workflows.outcome import failed_target
+
+            if may_show(task):
+                host = str((task_vars or {}).get("inventory_hostname"))
+                show([f"{failed_target(task.args, result, host)}: NOT AUDITED."])
             # The report reads the message from the registered result.
             raise TaskFailed(error_of(result), {key: result[key] for key in result.keys() & {"error_code"}})
         if may_show(task) and (cluster := result.get("cluster")):

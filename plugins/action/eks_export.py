@@ -21,11 +21,11 @@ class ActionModule(ModuleAction):
             return result
         if result.get("failed"):
             # This is imported late, so that a task that succeeds does not pay for it.
-            from ..module_utils._workflows.outcome import failure_heading
+            from ..module_utils._workflows.outcome import failed_target
 
             if may_show(task):
                 host = str((task_vars or {}).get("inventory_hostname"))
-                show_error(failure_heading("export", task.args, result, host), error_of(result))
+                show_error(f"export failed for {failed_target(task.args, result, host)}.", error_of(result))
             raise failure(task, "The export failed.", error_of(result))
         if may_show(task):
             account, region, name = next(iter(result["outcome"])).split("/")

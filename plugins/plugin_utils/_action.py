@@ -28,7 +28,7 @@ from ansible.plugins.action.normal import ActionModule as NormalAction
 from ._launcher import installed_module, is_safe_for, launcher
 from ._lease import lease, require_main_process
 from ._play.arguments import complete_arguments
-from ._screen import prints_json, show, with_host
+from ._screen import is_of_plan, may_show, prints_json, show, with_host
 
 # The module reads these.
 RUN_VARIABLE = "CONVERGE_EKS_RUN"
@@ -46,6 +46,7 @@ if isinstance(sys.stdout, io.TextIOWrapper):
 
 
 class ModuleAction(NormalAction):
+    has_plan = False
     has_relayed_plan = False
 
     def run(self, tmp: Any = None, task_vars: dict[str, Any] | None = None) -> Any:
@@ -69,6 +70,10 @@ class ModuleAction(NormalAction):
         # It is encoded because Ansible templates the environment, and a folder's name may hold braces.
         environment = {FOLDER_VARIABLE: quote(os.getcwdb())}
         if task.async_val:  # The module is meant to outlive the task.
+            if self.has_plan and task.poll and may_show(task):
+                # Ansible polls after this plugin has returned, and keeps it until then. The result does not pass here.
+                self._while_polled = ExitStack()
+                environment[PROGRESS_VARIABLE] = self._while_polled.enter_context(_relaying(self._show_plan))
             return environment
         # Mitogen would run the module in a process that later tasks need, and a stopped module ends its process.
         variables.setdefault("mitogen_task_isolation", "fork")
@@ -79,9 +84,11 @@ class ModuleAction(NormalAction):
         return environment
 
     def _show_progress(self, host: str, lines: list[str]) -> None:
-        # Only a plan's lines lack the cluster's name in brackets.
-        self.has_relayed_plan |= any(not line.startswith("[") for line in lines)
-        show(with_host(line, host) for line in lines)
+        self.has_relayed_plan |= any(map(is_of_plan, lines))
+        show(line if is_of_plan(line) else with_host(line, host) for line in lines)
+
+    def _show_plan(self, lines: list[str]) -> None:
+        show(filter(is_of_plan, lines))
 
     def _execute_module(self, *arguments: Any, **options: Any) -> Any:
         """Use the launcher where possible. Mitogen replaces this method, so it never uses the launcher."""

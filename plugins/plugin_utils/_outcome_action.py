@@ -15,6 +15,8 @@ from ._screen import error_of, is_ours, may_show, show, show_error
 class OutcomeAction(ModuleAction):
     """Shows the plan if progress did not, and completes a failed result: the module may not even have started."""
 
+    has_plan = True
+
     def run(self, tmp: Any = None, task_vars: dict[str, Any] | None = None) -> Any:
         task, variables = self._task, task_vars or {}
         # This is asked first, as a result that holds a kubeconfig turns no_log on.
@@ -30,7 +32,7 @@ class OutcomeAction(ModuleAction):
         if not result.get("failed"):
             return result
         # This is imported late, so that a task that succeeds does not pay for it.
-        from ..module_utils._workflows.outcome import failed_result, failure_heading
+        from ..module_utils._workflows.outcome import failed_result, failed_target
 
         host, command = str(variables.get("inventory_hostname")), task.action.rpartition("eks_")[2]
         result.update(failed_result(task.args, result, host, check_mode=bool(task.check_mode)))
@@ -39,7 +41,7 @@ class OutcomeAction(ModuleAction):
             result["ansible_stats"] = published(command, result, variables)
             result.pop("exception", None)
             if shows:
-                show_error(failure_heading(command, task.args, result, host), error_of(result))
+                show_error(f"{command} failed for {failed_target(task.args, result, host)}.", error_of(result))
         return result
 
 

@@ -80,9 +80,14 @@ def _is_rescued(task: Any) -> bool:
     return parent is not None and (bool(getattr(parent, "rescue", None)) or _is_rescued(parent))
 
 
+def is_of_plan(line: str) -> bool:
+    """A module's other lines start with [CLUSTER]."""
+    return not line.startswith("[")
+
+
 def with_host(line: str, host: str) -> str:
-    """A progress line starts with [CLUSTER]. A fleet's clusters may share a name, so there it names the host too."""
-    cluster, _bracket, rest = line[1:].partition("] ")
-    if not line.startswith("[") or host in constants.LOCALHOST:
+    """A fleet's clusters may share a name, so there a progress line names the host too."""
+    if host in constants.LOCALHOST:
         return line
+    cluster, _bracket, rest = line[1:].partition("] ")
     return f"[{host if host.split('.')[0] == cluster else f'{cluster} on {host}'}] {rest}"

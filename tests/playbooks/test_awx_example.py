@@ -98,9 +98,11 @@ def test_surveys_ask_for_what_the_playbooks_take(calls):
         "upgrade.yml",
         "audit.yml",
         "destroy.yml",
+        "apply_provision.yml",
+        "apply_upgrade.yml",
     }
     for template in templates.values():
-        [play] = yaml.safe_load((EXAMPLE / "project" / template["playbook"]).read_text())
+        *_, play = yaml.safe_load((EXAMPLE / "project" / template["playbook"]).read_text())
         text = (
             ROOT / "playbooks" / f"{play['ansible.builtin.import_playbook'].removeprefix('converge.eks.')}.yml"
         ).read_text()
@@ -116,9 +118,9 @@ def test_surveys_ask_for_what_the_playbooks_take(calls):
             assert {"eks_cluster_name", "eks_region", "eks_spec", "eks_aws", "eks_account_id"}.isdisjoint(asked)
 
 
-def test_each_workflow_previews_then_asks_then_upgrades(calls):
+def test_each_workflow_previews_then_asks_then_applies_that_plan(calls):
     templates, workflows = named(calls, "job_template"), named(calls, "workflow_job_template")
-    assert len(workflows) == 2
+    assert len(workflows) == 3
     for name, workflow in workflows.items():
         upgrade, approve, preview, *_ = (
             node
@@ -132,7 +134,8 @@ def test_each_workflow_previews_then_asks_then_upgrades(calls):
         assert approve["approval_node"]["name"]
         first, last = (templates[node["unified_job_template"]] for node in (preview, upgrade))
         assert (first["job_type"], last["job_type"]) == ("check", "run")
-        assert (first["playbook"], first["inventory"]) == (last["playbook"], last["inventory"])
+        assert (f"apply_{first['playbook']}", first["inventory"]) == (last["playbook"], last["inventory"])
+        assert first["extra_vars"] == {"eks_save_plan": True} and "extra_vars" not in last | workflow
         assert workflow["survey_spec"]["spec"] == last["survey_spec"]["spec"]
 
 

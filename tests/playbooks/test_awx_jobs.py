@@ -215,6 +215,7 @@ def test_a_failed_wave_is_published_and_is_the_last(ansible, box, make_cluster):
     )
     published = {key: (entry["failed"], entry["changed"]) for key, entry in job.artifacts["eks_upgrade"].items()}
     assert published == {f"{ACCOUNT}/{REGION}/a": (True, True), f"{ACCOUNT}/{REGION}/b": (False, True)}
+    assert re.search(r"changed=1\S* +unreachable=0 +\S*failed=1 *\S* +skipped=0 +rescued=0 +ignored=0", job.stdout)
 
 
 def test_each_slices_artifact_reaches_the_next_job(ansible, make_cluster):

@@ -24,7 +24,7 @@ def spec(given):
 def test_whole_life_through_the_playbooks(ansible, box, spec, tmp_path):
     spec["kubeconfig"] = {"path": str(tmp_path / "config"), "context": "shop"}
     preview = ansible.playbook("converge.eks.provision", {"eks_spec": spec}, "--check", "--diff")
-    assert "create node group general" in preview.output
+    assert "  +   nodegroup/general " in preview.output and "+++ after" not in preview.output
     assert box.writes() == []
     assert ansible.playbook("converge.eks.provision", {"eks_spec": spec}).changed == 1
     assert yaml.safe_load((tmp_path / "config").read_text())["current-context"] == "shop"

@@ -10,6 +10,7 @@ from importlib import import_module
 import ansible_runner
 import pytest
 from ansible_collections.converge.eks.plugins.plugin_utils._action import ModuleAction
+from ansible_collections.converge.eks.plugins.plugin_utils._screen import with_host
 
 from sandbox import Fault
 from tests.support.ansible import BIN
@@ -67,8 +68,17 @@ def test_a_wait_for_health_says_what_is_wrong_but_no_secret(run, box, make_clust
     box.set_health("shop", [{"code": "AccessDenied", "message": "hunter2 is wrong"}], nodegroup="base")
     run.fails("eks_health_info", **SHOP, wait=True, wait_timeout=60, session_token="hunter2")
     started, failed = lines()
-    assert started.startswith("cluster/shop | wait until healthy | started | ") and "******** is wrong" in started
-    assert failed.startswith("cluster/shop | wait until healthy | failed after ")
+    assert (
+        started.startswith("[shop] cluster/shop | wait until healthy | started | ") and "******** is wrong" in started
+    )
+    assert failed.startswith("[shop] cluster/shop | wait until healthy | failed after ")
+
+
+def test_a_line_names_the_host_only_where_that_tells_clusters_apart():
+    hosts = ("localhost", "shop", "shop.eu-west-1.111122223333", "staging")
+    assert [with_host("[shop] a] b", host) for host in hosts] == [
+        f"[{name}] a] b" for name in ("shop", "shop", hosts[2], "shop on staging")
+    ]
 
 
 def test_every_module_has_the_action_plugin_that_shows_them():
@@ -106,16 +116,13 @@ def test_a_playbook_shows_lines_unless_it_must_not(ansible, box, make_cluster, t
     output = ansible.tasks(
         [{"module_defaults": defaults, "block": tasks}], env={"ANSIBLE_ASYNC_DIR": str(tmp_path / "async")}
     ).output
-    shown = re.findall(r"^\[localhost\] (.*\| step 1 of 1, (?!running).*)", output, re.MULTILINE)
+    shown = re.findall(r"^\[shop\] (.*\| step 1 of 1, (?!running|started).*)", output, re.MULTILINE)
     assert [re.search("first|second|eks-pod-identity-agent|$", line)[0] for line in shown] == [
         "first",
-        "first",
         "second",
-        "second",
-        "eks-pod-identity-agent",
         "eks-pod-identity-agent",
     ]
-    assert "failed after" in shown[-1] and "{{ 6 * 7 }} [2J" in shown[-1]
+    assert "step 1 of 1, failed" in shown[-1]
     assert re.search(r"eks_progress is .*maybe.* Set it to true or false", output)
     assert len(box.writes()) == 5
 
@@ -137,13 +144,13 @@ def test_an_ad_hoc_run_shows_lines_through_a_pipe_as_they_happen(ansible, box, m
         command, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
     ) as process:
         for line in process.stdout:
-            if line.startswith("[localhost] addon/eks-pod-identity-agent | "):
+            if line.startswith("[shop] addon/eks-pod-identity-agent | "):
                 shown.set()
     assert (process.returncode, was_in_time) == (0, [True])
     quiet = ansible.adhoc(
         "eks_addon", f"cluster_name=shop name=metrics-server wait=false region={REGION}", env={"EKS_PROGRESS": "no"}
     ).output
-    assert "CHANGED" in quiet and "[localhost]" not in quiet
+    assert "CHANGED" in quiet and "[shop]" not in quiet
 
 
 def test_ansible_runner_has_each_hosts_lines_as_events(ansible, make_cluster, tmp_path):
@@ -168,5 +175,5 @@ def test_ansible_runner_has_each_hosts_lines_as_events(ansible, make_cluster, tm
     output = "\n".join(event.get("stdout", "") for event in done.events)
     for host in hosts:
         assert re.findall(
-            rf"^\[{host}\] addon/eks-pod-identity-agent \| .* \| step 1 of 1, (started|done)", output, re.MULTILINE
-        ) == ["started", "done"]
+            rf"^\[{host}\] addon/eks-pod-identity-agent \| .* \| step 1 of 1, (done)", output, re.MULTILINE
+        ) == ["done"]

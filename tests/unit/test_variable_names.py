@@ -7,6 +7,7 @@ import yaml
 from ansible.parsing.dataloader import DataLoader
 from ansible_collections.converge.eks.plugins.module_utils._spec.read import SPEC
 from ansible_collections.converge.eks.plugins.plugin_utils._play import imports, names
+from ansible_collections.converge.eks.plugins.plugin_utils._play.plan_names import near_misses
 
 from tests.support.collection import ROOT
 
@@ -92,3 +93,34 @@ def test_whether_a_play_comes_before_the_playbook(command, plays, is_first, tmp_
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("ansible.context.CLIARGS", {"args": command})
     assert imports.is_first_play(DataLoader(), "provision") == is_first
+
+
+A_PLAN = {"kind": "converge.eks plan", "clusters": {"shop": {"command": "provision"}}}
+
+
+@pytest.mark.parametrize(
+    ("meant", "slips"),
+    [
+        ("save_plan", "eks_saveplan eks_save_paln EKS_SAVE_PLAN eks-save-plan esk_save_plan eks_saved_plan save_plan"),
+        ("save_plan", "eks_plan_file eks_plan_path eks_plan_out eks_planfile upgrade_save_plan provision_saveplan"),
+        ("plan_markdown", "eks_plan_markdwon eks_plan_md eks_markdown plan_markdown eks_plan_markdown_path"),
+        ("fail_on_change", "eks_fail_on_changes eks_fail_on_drift eks_failonchange fail_on_change"),
+        ("plan", "eks_paln eks_pln eks_plans eksplan eks_apply_plan plan"),
+    ],
+)
+def test_a_near_miss_of_a_plan_variable_is_found(meant, slips):
+    variables = dict.fromkeys(slips.split(), "plan.json")
+    assert near_misses(variables, "provision", "eks", direct=variables) == dict.fromkeys(variables, meant)
+
+
+def test_ordinary_variables_and_artifacts_are_no_near_miss():
+    ours = [name for path in (ROOT / "playbooks").glob("*.yml") for name in re.findall(r"\beks_\w+", path.read_text())]
+    own = "eks_vlan eks_plane eks_control_plane eks_backup_plan eks_play eks_provision eks_upgrade_job_4 terraform_plan"
+    variables = dict.fromkeys([*ours, *own.split(), "eks_plan_path"], "a.json")
+    variables |= {"eks_plan_job_4": A_PLAN, "plan": "gold", "fail_on_change": False, "mine": "{{ eks_plan_path }}"}
+    assert near_misses({**variables, "save_plan": True}, "provision", "eks", direct=variables) == {}
+
+
+def test_a_role_minds_the_artifact_only_if_that_is_for_its_command():
+    found = [near_misses({"eks_plan": A_PLAN}, role, role, direct=()) for role in ("provision", "destroy")]
+    assert found == [{"eks_plan": "plan"}, {}]

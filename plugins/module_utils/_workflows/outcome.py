@@ -52,14 +52,13 @@ def failed_result(arguments: Json, result: Json, host: str, *, check_mode: bool)
     return more
 
 
-def failure_heading(command: str, arguments: Json, result: Json, host: str) -> str:
-    """Names the cluster as far as it is known."""
+def failed_target(arguments: Json, result: Json, host: str) -> str:
+    """The cluster of a failed task, in words, as far as it is known."""
+    if summary := result.get("summary"):
+        return str(summary[0].partition(": ")[0])
     account, region, name = _given_target(arguments)
     place = ", ".join(filter(None, (account and f"account {account}", region)))
-    target = f"{name} ({place})" if name and place else name or f"host {host}"
-    if summary := result.get("summary"):
-        target = summary[0].partition(": ")[0]
-    return f"{command} failed for {target}."
+    return f"{name} ({place})" if name and place else name or f"host {host}"
 
 
 def _given_target(arguments: Json) -> tuple[str, str, str]:

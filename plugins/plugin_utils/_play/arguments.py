@@ -91,7 +91,7 @@ def _restore_guards(action: Any, entry: str, variables: Mapping[str, Any]) -> di
         is_given = not is_blank(action._templar.template(variables.get("eks_account_id")))
         _compare_with_arn(action, {**unread, **variables}, stored, chains, is_given=is_given)
     if entry in COMMANDS:
-        _refuse_role_names(action, entry, {**stored, **variables["hostvars"].raw_get(variables["inventory_hostname"])})
+        _refuse_role_names(action, entry, variables, stored)
     for option in options_of(action._loader, entry):
         name, is_of_plan = f"eks_{option}", option in PLAN_GUARDS
         is_stored_guard = option in GUARDS and not (is_off if is_of_plan else is_blank)(stored.get(name))
@@ -115,11 +115,14 @@ def _restore_guards(action: Any, entry: str, variables: Mapping[str, Any]) -> di
     return unread
 
 
-def _refuse_role_names(action: Any, entry: str, given: Mapping[str, Any]) -> None:
-    """The playbook sets the role's variables itself, which hides the inventory's and the play's."""
+def _refuse_role_names(action: Any, entry: str, variables: Mapping[str, Any], stored: Mapping[str, Any]) -> None:
+    """The playbook sets the role's variables itself. That hides the inventory's, and is hidden by extra variables."""
+    given = {**stored, **variables["hostvars"].raw_get(variables["inventory_hostname"])}
     for option in PLAN_GUARDS:
-        if not is_off(given.get(name := f"{entry}_{option}")) and is_off(action._task.args.get(option)):
-            raise Refused(f"{name} is for the role. The playbook converge.eks.{entry} reads eks_{option}. Rename it.")
+        if (name := f"{entry}_{option}") in given and is_off(action._task.args.get(option)):
+            meant = action._templar.template([given[name], variables.get(f"eks_{option}")])
+            if not all(map(is_off, meant)):
+                raise Refused(f"{name} is for the role. The playbook converge.eks.{entry} takes eks_{option} instead.")
 
 
 def _compare_with_arn(

@@ -15,8 +15,10 @@ _OTHER_NAMES = {
     "save_plan": "(saved?|write|out|output|create|make)plan(file|path|to)?|plan(file|path|json|out|output|save|only)",
     "plan_markdown": "(plan)?markdown(file|path)?|markdownplan|plan(md|comment)",
     "fail_on_change": "fail(on|if)(drift|diff|changes?|changed)",
-    "plan": "(apply|approved|use|from|load)plan(file|path)?",
+    "plan": "pln|pla|(apply|approved|use|from|load)plan(file|path)?",
 }
+# These are one letter from "plan".
+_OTHER_WORDS = ("vlan", "wlan", "plane", "plant", "plain", "play", "plat")
 
 
 def near_misses(variables: Mapping[str, Any], entry: str, prefix: str, *, direct: Collection[str]) -> dict[str, str]:
@@ -28,7 +30,7 @@ def near_misses(variables: Mapping[str, Any], entry: str, prefix: str, *, direct
     found = {}
     for name, value in variables.items():
         if option := _resembled(str(name), entry, prefix, is_direct=name in direct):
-            is_bare = str(name).lower().strip("_") in ("plan", "plans", "markdown")
+            is_bare = str(name).isalpha() and not str(name).lower().startswith("eks")
             if not is_off(value) and not _is_for_another(value, entry) and (not is_bare or _may_be_plan(value)):
                 found[name] = option
     used = used_names(variables) if found else ()
@@ -47,12 +49,10 @@ def _resembled(name: str, entry: str, prefix: str, *, is_direct: bool) -> str | 
             return None
         rest = words
     rest = re.sub("[-_]", "", rest)
-    for option in PLAN_GUARDS:
-        # One wrong letter makes "plan" another word, and a role's prefix is a common word itself.
-        is_typo = is_near(rest, option) if option != "plan" or sorted(start) == sorted("eks") else rest == option
-        if (is_typo or re.fullmatch(_OTHER_NAMES[option], rest)) and rest not in ("vlan", "plane"):
-            return option
-    return None
+    if rest in _OTHER_WORDS:
+        return None
+    found = (option for option in PLAN_GUARDS if is_near(rest, option) or re.fullmatch(_OTHER_NAMES[option], rest))
+    return next(found, None)
 
 
 def _is_for_another(value: Any, entry: str) -> bool:

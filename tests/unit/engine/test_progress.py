@@ -80,7 +80,7 @@ def test_a_retried_step_is_one_step_and_never_silent_for_30_seconds(setback):
     seen = Watched()
     converge_one(seen.run, Switch(lambda switch: seen.until(600, setback) or switch_on(switch)))
     first, *beats, last = seen.lines
-    assert first == "switch | switch it on | step 1 of 1, started"
+    assert first == "switch | switch it on | step 1 of 1, started | not now"
     assert all(
         line.startswith("switch | switch it on | step 1 of 1, running for ") and line.endswith(" | not now")
         for line in beats
@@ -94,8 +94,8 @@ def test_the_heartbeat_goes_on_while_a_call_blocks():
     progress = Progress(lines.put, clock, interval=0.01)
     with progress.heartbeat():
         progress.begin("switch", "switch it on", progress.next_number())
-        assert lines.get_nowait().endswith("started")
         clock.sleep(90)
+        assert lines.get(timeout=60).endswith("started")
         assert lines.get(timeout=60) == "switch | switch it on | step 1 of 1, running for 1m30s"
 
 
@@ -105,26 +105,53 @@ def test_the_total_covers_the_whole_task_and_grows_with_unplanned_steps():
     converge_one(seen.run, Switch(switch_on))
     converge(seen.run, Graph(Node(Switch(switch_on, name)) for name in "ab"), concurrency=1)
     seen.progress.begin("other", "join", seen.progress.next_number(planned=False))
+    seen.progress.end("done")
     converge_one(seen.run, late)
-    assert [line.split(" | ")[2] for line in seen.lines if "started" in line] == [
-        f"step {n} of {max(n, 3)}, started" for n in range(1, 6)
-    ]
+    assert [line.split(" | ")[2] for line in seen.lines] == [f"step {n} of {max(n, 3)}, done" for n in range(1, 6)]
 
 
-def test_a_failure_ends_the_step_in_plain_masked_text():
+def test_a_step_that_ends_at_once_has_one_line_that_names_the_cluster():
+    clock, lines = FakeClock(), []
+    progress = Progress(lines.append, clock, cluster="shop")
+    progress.begin("switch", "switch it on", progress.next_number())
+    progress.held_up(None, "not yet")
+    clock.sleep(1)
+    progress.beat()
+    progress.end("done")
+    assert lines == ["[shop] switch | switch it on | step 1 of 1, done"]
+
+
+def test_a_last_step_leaves_its_reason_to_the_tasks_error():
+    def fail(_switch):
+        raise Failure("no")
+
+    seen = Watched()
+    with pytest.raises(Failure, match="no"):
+        converge_one(seen.run, Switch(fail))
+    assert seen.lines == ["switch | switch it on | step 1 of 1, failed"]
+
+
+def test_a_plan_keeps_its_layout_and_length_but_no_secret():
+    seen = Watched()
+    seen.progress.conceal(["hunter2"])
+    seen.progress.show_plan("shop", ["shop: 1 to add", f"  +   a   hunter2 {'x' * 300}"])
+    assert seen.lines == [f"shop: 1 to add\n  +   a   ******** {'x' * 300}"]
+
+
+def test_a_failure_among_other_steps_is_told_at_once_in_plain_masked_text():
     def fail(_switch):
         raise Failure("bad\x1b[2J\r\n\u202e{{ 6 * 7 }} two\nlines " + "x" * 180 + "hunter2" * 20)
 
     seen = Watched()
     seen.progress.conceal(["two\nlines", "hunter2" * 20, "hunter2", None])
+    other = threading.Thread(target=seen.progress.begin, args=("other", "go on"))
+    other.start()
+    other.join()
     with pytest.raises(Failure):
         converge_one(seen.run, Switch(fail))
     assert (
-        seen.lines[1]
-        == (
-            "switch | switch it on | step 1 of 1, failed after 0s | Could not switch it on: "
-            "bad [2J {{ 6 * 7 }} ******** "
-        )
+        seen.lines[0]
+        == "switch | switch it on | step 1 of 1, failed | Could not switch it on: bad [2J {{ 6 * 7 }} ******** "
         + "x" * 180
         + "****..."
     )
@@ -139,8 +166,9 @@ def test_many_waits_share_a_few_lines():
 
     with ThreadPoolExecutor(30) as pool:
         list(pool.map(begin, range(30)))
+    seen.sleep(5)
     seen.lines.clear()
-    seen.sleep(30)
+    seen.sleep(25)
     assert len(seen.lines) == 6
     assert seen.lines[-1].startswith("and 25 more, running for up to 25s | nodegroup/")
 

@@ -47,7 +47,7 @@ def test_a_failure_stops_its_dependents_or_everything(service, fail_fast, writte
     service.effects["a"] = fail_with(Failure("no"))
     first = Node(Counter(service, "a"), fail_fast=fail_fast)
     graph = Graph([first, Node(Counter(service, "b"), after=[first]), Node(Counter(service, "c"))])
-    with pytest.raises(Failure, match=r"a: Could not set it to 1: no Not started because of this: .*b"):
+    with pytest.raises(Failure, match=r"a: Could not set it to 1: no\nNot started because of this: .*b"):
         converge(new_run(service), graph, concurrency=1)
     assert service.values == written
 
@@ -59,7 +59,7 @@ def test_all_refusals_come_before_any_write(service):
     nodes = [
         Node(Counter(service, label, goal)) for label, goal in (("a", 1), ("b", refuse("B.")), ("c", refuse("C.")))
     ]
-    with pytest.raises(Refusal, match=r"B\..*C\."):
+    with pytest.raises(Refusal, match=r"B\.\n.*C\."):
         converge(new_run(service), Graph(nodes))
     assert service.attempts == []
 

@@ -86,7 +86,7 @@ def _in_words(steps: list[Step]) -> str:
     mark = _mark(steps)
     compared = [step for step in steps if mark not in (Mark.ADD, Mark.DELETE) and _is_told_by_changes(step)]
     changed = differences(change for step in compared for change in step.changes)
-    # A step whose changes cancel out is still a write.
+    # Steps whose changes cancel out are still writes.
     others = [_told(step, mark) for step in steps if not (changed and step in compared)]
     notes = dict.fromkeys(note for step in steps for note in (step.note, step.caution) if note)
     if rolls := _rolls(steps):
@@ -98,9 +98,9 @@ def _in_words(steps: list[Step]) -> str:
 def _is_told_by_changes(step: Step) -> bool:
     if step.is_local or step.action in (Action.CREATE, Action.DELETE, Action.REPAIR, Action.CHECK):
         return False
-    if step.action in (Action.TAG, Action.UNTAG):
-        return any(change.option == "tags" for change in step.changes)
-    return bool(step.changes)
+    if step.action in (Action.TAG, Action.UNTAG) and all(change.option != "tags" for change in step.changes):
+        return False
+    return bool(differences(step.changes))
 
 
 def _told(step: Step, mark: Mark) -> str:
