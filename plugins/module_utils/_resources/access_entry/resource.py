@@ -140,8 +140,8 @@ class AccessEntry(ClusterChild[ObservedEntry]):
     def as_successor(self) -> SuccessorCheck:
         return EntryExists(self.cluster, self._lookup.identity, self.title)
 
-    def export_options(self, cluster: Json, live: Json) -> Json:
-        return export_options(live)
+    def export_options(self, cluster: Json, live: Json, *, exact: bool) -> Json:
+        return export_options(live, exact=exact)
 
     def gather(self, observed: ObservedEntry) -> None:
         for user in self._nodes_that_use_it():
@@ -230,6 +230,7 @@ class AccessEntry(ClusterChild[ObservedEntry]):
             # This shows in a preview, and makes a task that does not wait hold on until the entry can be seen.
             summary = f"look at the {self.title} once cluster {self.cluster} takes access entries"
             plan.steps.append(Step(action=Action.WAIT, summary=summary))
+            plan.possible_writes = {"DeleteAccessEntry": "delete it, if EKS makes one"}
         if observed.live and observed.locks_out_caller:
             losses = " and ".join(self._losses(observed, observed.live))
             plan.refusals.append(

@@ -81,6 +81,9 @@ class Cluster:
             want["authentication_mode"] = "API_AND_CONFIG_MAP"
         if live is None and "version" not in want and self.context.peers.cluster:
             observed.default_version = default_version(aws)
+            if aws.resolutions.is_binding:
+                want["version"] = observed.default_version
+                observed.version = observe_version(aws, want, live)
         return observed
 
     def plan(self, observed: ObservedCluster) -> Plan:
@@ -205,7 +208,7 @@ def _plan_changes(observed: ObservedCluster, live: Json) -> Plan:
     )
     if note := health_note(live):
         plan.warnings.append(f"Cluster {live['name']} is not healthy.{note}")
-    if "tags" in want and not given(FIELDS, want):
+    if "tags" in want and "default_tags" not in want and not given(FIELDS, want):
         return plan  # Tags can be set in any status, so there is nothing to wait for.
     plan.steps += settling_steps(live)
     plan.wait_for_running = Updates(live["name"]) if given(FIELDS, want) else None

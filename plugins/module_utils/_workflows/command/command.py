@@ -10,14 +10,17 @@ from functools import cached_property
 from ..._aws.credentials import CONNECTION
 from ..._common.errors import Failure
 from ..._common.options import WAITING
+from ..._common.places import source_of
 from ..._common.types import Json
-from ..._engine.approval import Approval, approve, digest
+from ..._engine.approval import Approval, approve
+from ..._engine.fingerprint import digest
 from ..._engine.graph import Graph
 from ..._engine.planner import TaskPlan, plan_all
 from ..._engine.run import Run
 from ..._engine.scheduler import DEFAULT_CONCURRENCY, Observations, apply_all
 from ..._kube.client.options import KUBERNETES
 from ..._resources.base.context import ClusterContext
+from ..._spec.refusals import located_plans
 from .guard import CommandGuard
 from .locking import locked
 from .markdown import as_markdown
@@ -48,7 +51,7 @@ class Command:
         self._name, self._chosen = name, read_options(options)
         self._guard = CommandGuard(locks=self._chosen.locks)
         self._input = digest({key: value for key, value in options.items() if key not in _NOT_INPUT})
-        self.context = context
+        self.context, self._source = context, source_of(options)
         self.run = replace(
             run,
             check_mode=run.check_mode or self._chosen.is_preview,
@@ -105,7 +108,7 @@ class Command:
     def _plan(self, build: Callable[[], Work]) -> tuple[Work, TaskPlan]:
         work = build()
         plan = plan_all(self.run.gateway, work.graph)
-        self.run.validate(plan.plans)
+        self.run.validate(located_plans(self.run.gateway, plan, self._source))
         self._guard.check_whole(plan)
         return work, plan
 
@@ -127,10 +130,11 @@ class Command:
         if chosen.saves_plan:
             document = self._saved(plan, summary).as_document()
             if chosen.plan_path:
-                write_plan(chosen.plan_path, document)
+                write_plan(self.run.retrier, chosen.plan_path, document)
             self.run.journal.report["plan"] = document
         if chosen.markdown_path:
-            write_markdown(chosen.markdown_path, as_markdown(summary, self._name, self.run.journal.warnings))
+            comment = as_markdown(summary, self._name, self.run.journal.warnings)
+            write_markdown(self.run.retrier, chosen.markdown_path, comment)
         if chosen.fail_on_change and _writes_to_cluster(plan):
             raise Failure(f"eks_fail_on_change is set, and {self._name} would write. {summary.lines[0]}", code="Drift")
         return result
