@@ -27,7 +27,7 @@ class TaskFailed(AnsibleActionFail):
     omit_exception_key = True
 
     def __init__(self, message: str, result: dict[str, Any] | None = None) -> None:
-        super().__init__(message, result={"changed": False, **(result or {})})
+        super().__init__(message, result={"changed": False, **(result or {})})  # type: ignore[no-untyped-call]
         # Before 2.19, it adds a line about a traceback that there is not.
         vars(self).get("result", {}).pop("exception", None)
 
@@ -55,7 +55,7 @@ def show(lines: Iterable[str]) -> None:
 
 def _coloured(line: str) -> str:
     setting = _COLOURS.get(line[:5])
-    return str(stringc(line, getattr(constants, setting))) if setting else line  # type: ignore[no-untyped-call]
+    return str(stringc(line, getattr(constants, setting))) if setting else line
 
 
 def show_error(heading: str, message: str) -> None:

@@ -94,10 +94,11 @@ def test_a_change_in_words(step, words):
 
 def test_writes_that_only_the_run_can_find_and_waits_are_shown():
     waiting = Plan(steps=[Step(action=Action.WAIT, summary="wait for it")], possible_writes={"Do": "delete leftovers"})
+    waiting.possible_steps = [write(action=Action.DELETE)]
     assert summary_of({"thing": waiting}).lines == [
         f"{SHOP}: nothing to change so far, but there is work to wait for.",
         "  ... thing   wait for it",
-        "  ?   thing   if the run finds it needed: delete leftovers",
+        "  ?   thing   if the run finds it needed: do it; delete leftovers",
     ]
 
 

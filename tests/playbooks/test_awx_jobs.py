@@ -192,7 +192,7 @@ def test_a_host_cannot_be_turned_on_another_cluster(ansible, box, make_cluster, 
         inventory=fleet_of_arns("blog"),
         succeeds=False,
     )
-    assert re.search(r'but host blog is the cluster|both as ."blog', job.stdout)
+    assert re.search(r'but host blog is the cluster|both as "blog', job.stdout)
     assert box.writes() == []
 
 

@@ -34,7 +34,8 @@ def lines(tmp_path, monkeypatch):
 
 
 def events(lines):
-    return [re.sub(r" after .*", "", line.split(" | ")[2]) for line in lines]
+    """Whether a step's start is shown depends on how long the step lasts."""
+    return [re.sub(r" after .*", "", line.split(" | ")[2]) for line in lines if ", started" not in line]
 
 
 def entry(user, **keywords):
@@ -46,7 +47,7 @@ def test_only_real_work_has_lines(run, make_cluster, lines):
     run("eks_addon", **SHOP, name="eks-pod-identity-agent", check=True)
     assert lines() == []
     run("eks_addon", **SHOP, name="eks-pod-identity-agent")
-    assert events(lines()) == ["step 1 of 1, started", "step 1 of 1, done"]
+    assert events(lines()) == ["step 1 of 1, done"]
     run("eks_addon", **SHOP, name="eks-pod-identity-agent")
     assert lines() == []
     run("eks_addon", **SHOP, name="metrics-server", wait=False)
@@ -57,7 +58,7 @@ def test_joined_updates_are_steps(run, box, make_cluster, lines):
     make_cluster(version="1.32")
     update = box.client("eks").update_cluster_version(name="shop", version="1.33")["update"]
     run("eks_update_info", **SHOP, update_id=update["id"])
-    assert events(lines()) == ["step 1 of 1, started", "step 1 of 1, done"]
+    assert events(lines()) == ["step 1 of 1, done"]
     box.client("eks").update_cluster_version(name="shop", version="1.34")
     run("eks_cluster", name="shop", deletion_protection=True)
     assert events(lines())[-1] == "step 2 of 2, done"
@@ -86,7 +87,7 @@ def test_every_module_has_the_action_plugin_that_shows_them():
         folder: {path.stem for path in (ROOT / "plugins" / folder).glob("*.py")} for folder in ("action", "modules")
     }
     assert names["action"] == names["modules"]
-    for name in names["modules"] - {"eks_audit_report"}:  # It runs no module.
+    for name in names["modules"] - {"eks_audit_report", "eks_outcome"}:  # They run no module.
         plugin = import_module(f"ansible_collections.converge.eks.plugins.action.{name}")
         assert issubclass(plugin.ActionModule, ModuleAction), name
 

@@ -66,7 +66,7 @@ def test_the_lookup_and_the_inventory_show_no_password(run):
 
 def test_progress_masks_a_password_before_it_cuts_a_line():
     lines = []
-    Progress(lines.append).begin("cluster/shop", f"use http://me:{HIDDEN * 50}@proxy", 1)
+    Progress(lines.append).warn("cluster/shop", f"use http://me:{HIDDEN * 50}@proxy")
     assert "use http://********@proxy" in lines[0]
 
 

@@ -63,7 +63,8 @@ def summarise(target: Target, plan: TaskPlan) -> PlanSummary:
         rows = [_row(label, Mark.WAIT, step.summary) for label, step in plan.steps]
         verdict = "nothing to change so far, but there is work to wait for." if rows else "nothing to change."
     for each in plan.resources:
-        if possible := list(dict.fromkeys(each.plan.possible_writes.values())):
+        words = (*(step.summary for step in each.plan.possible_steps), *each.plan.possible_writes.values())
+        if possible := list(dict.fromkeys(words)):
             rows.append(_row(each.label, Mark.POSSIBLE, f"if the run finds it needed: {'; '.join(possible)}"))
     order = list(Mark)
     return PlanSummary(target, verdict, sorted(dict.fromkeys(rows), key=lambda row: order.index(row.mark)))
