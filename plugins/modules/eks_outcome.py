@@ -33,3 +33,5 @@ EXAMPLES = r"""
   converge.eks.eks_outcome:
     role: provision
 """
+
+RETURN = r""" # """

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -28,8 +29,10 @@ class TaskFailed(AnsibleActionFail):
 
     def __init__(self, message: str, result: dict[str, Any] | None = None) -> None:
         super().__init__(message, result={"changed": False, **(result or {})})  # type: ignore[no-untyped-call]
-        # Before 2.19, it adds a line about a traceback that there is not.
-        vars(self).get("result", {}).pop("exception", None)
+        # Before 2.19, Ansible adds a line about a traceback that there is not, and would template the message.
+        if older := vars(self).get("result"):
+            older.pop("exception", None)
+            older["msg"] = import_module("ansible.utils.unsafe_proxy").wrap_var(message)
 
 
 def prints_json() -> bool:

@@ -35,7 +35,7 @@ def counted(number: int, noun: str) -> str:
 
 def is_off(answer: Any) -> bool:
     """Whether an option that takes a boolean or a path is blank or false."""
-    return answer is None or str(answer).strip().lower() in ("", "false", "no", "off")
+    return answer is None or str(answer).strip().lower() in ("", "false", "no", "off", "0")
 
 
 def duration(seconds: float) -> str:

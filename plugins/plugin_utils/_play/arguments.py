@@ -159,6 +159,8 @@ def _check_names(action: Any, entry: str, variables: Mapping[str, Any], prefix: 
         _warn(f'"{name}" is beside {prefix}_spec, where it has no effect. If it belongs to the spec, indent it.')
     if entry in COMMANDS:
         _check_plan_names(action, entry, variables, prefix)
+    elif entry == "audit" and not is_off(variables.get("eks_fail_on_change")):
+        _warn(f"eks_fail_on_change has no effect on an audit. To fail on drift, set {prefix}_fail_on to drift.")
     for name, option in misspellings(action._loader, variables, entry, prefix).items():
         meant = f"{prefix}_{option}"
         if option in GUARDS and not is_blank(variables[name]) and _is_unset(action, entry, option, variables):
@@ -171,7 +173,8 @@ def _check_names(action: Any, entry: str, variables: Mapping[str, Any], prefix: 
 
 def _check_plan_names(action: Any, entry: str, variables: Mapping[str, Any], prefix: str) -> None:
     task, problems = action._task, []
-    direct = {*task.get_variable_manager().extra_vars, *task.get_vars(), *task._role.get_role_params()}
+    parameters = task._role.get_role_params() if task._role else ()
+    direct = {*task.get_variable_manager().extra_vars, *task.get_vars(), *parameters}
     for name, option in near_misses(variables, entry, prefix, direct=direct).items():
         # A run that saves a plan ignores an earlier one.
         if all(is_off(task.args.get(each)) for each in (option, *(("save_plan",) if option == "plan" else ()))):
