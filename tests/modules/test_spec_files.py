@@ -15,7 +15,7 @@ from ansible_collections.converge.eks.plugins.module_utils._resources.base.gatew
 from ansible_collections.converge.eks.plugins.module_utils._spec.arguments import extract_connection_options
 from ansible_collections.converge.eks.plugins.module_utils._spec.read import read_spec
 from ansible_collections.converge.eks.plugins.module_utils._spec.refusals import located_plans
-from ansible_collections.converge.eks.plugins.module_utils._workflows.outcome import failed_outcome
+from ansible_collections.converge.eks.plugins.module_utils._workflows.outcome import failed_result
 from ansible_collections.converge.eks.plugins.module_utils._workflows.provision import build_provisioning
 
 from tests.support.contract import converges, is_unchanged, refuses, sent
@@ -302,7 +302,7 @@ def test_every_module_takes_an_exported_file(run, box, files, make_cluster):
     assert run("eks_audit_info", spec_file="shop.yml,b.yml")["cluster"]["drifted"] is True
     assert run("eks_upgrade", spec_file="shop.yml", version="next", check=True)["changed"]
     assert run("eks_destroy", spec_file="shop.yml", confirm="shop", check=True)["changed"]
-    assert list(failed_outcome({"spec_file": "shop.yml"}, {}, "host", check_mode=False)) == [
+    assert list(failed_result({"spec_file": "shop.yml"}, {}, "host", check_mode=False)["outcome"]) == [
         "123456789012/eu-west-1/shop"
     ]
 
