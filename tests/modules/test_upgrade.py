@@ -331,7 +331,7 @@ def test_the_playbook_previews_survives_sigkill_and_finishes(ansible, box, shop)
     }
     box.calls.clear()
     assert (
-        "upgrade the control plane from 1.31 to 1.32"
+        "The control plane goes from 1.31 to 1.32"
         in ansible.playbook("converge.eks.upgrade", variables, "--check").output
     )
     assert box.writes() == []
