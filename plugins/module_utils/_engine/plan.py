@@ -122,6 +122,9 @@ class Step:
     remedy: str = ""
     # A warning that the user should see in time to stop the task: before its first write, and when this step begins.
     caution: str = ""
+    # These two are only shown. A note says what a reviewer must know and `changes` do not tell, such as a cost.
+    note: str = ""
+    replaced_nodes: int | None = None
     # What a saved plan does not bind, such as a size that an autoscaler moves: "changes/OPTION" or "request/MEMBER".
     not_bound: tuple[str, ...] = ()
     # True for a write to a file on this machine. It needs no lock, and is no drift of the cluster.

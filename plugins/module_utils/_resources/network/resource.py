@@ -189,6 +189,7 @@ class Network:
             wait=OperationEnds(),
             changes=changes,
             minutes=STACK_MINUTES,
+            note=f"a VPC with {cost}",
         )
         return Plan(steps=[step], refusals=tag_problems(self.want, None, ownership))
 

@@ -25,5 +25,6 @@ def update_steps(
         wait=OperationEnds(),
         changes=changes,
         minutes=STACK_MINUTES,
+        note=note,
     )
     return [step] if changes else []
