@@ -26,7 +26,7 @@ from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action.normal import ActionModule as NormalAction
 
 from ._launcher import installed_module, is_safe_for, launcher
-from ._lease import lease, require_main_process
+from ._lease import lease, leave_signals_to_main_thread, require_main_process
 from ._play.arguments import complete_arguments
 from ._screen import is_of_plan, may_show, prints_json, show, with_host
 
@@ -156,6 +156,7 @@ def _relaying(receive: Callable[[list[str]], None]) -> Iterator[str]:
     ended = threading.Event()
 
     def relay() -> None:
+        leave_signals_to_main_thread()
         unfinished, is_last_read = b"", False
         while not is_last_read:
             is_last_read = ended.wait(POLL_SECONDS)

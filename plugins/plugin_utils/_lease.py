@@ -9,6 +9,7 @@ from __future__ import annotations
 import fcntl
 import multiprocessing
 import os
+import signal
 import tempfile
 import threading
 from collections.abc import Iterator
@@ -27,6 +28,11 @@ def require_main_process() -> None:
     """A worker that outlives the main process would go on to its next loop item or retry."""
     if _main_process_is_gone():
         raise AnsibleActionFail("Ansible has stopped, so the task is not started.")
+
+
+def leave_signals_to_main_thread() -> None:
+    """Call this first in a worker's thread. A signal that it took would not wake the main one, and Ctrl-C be lost."""
+    signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
 
 
 def _main_process_is_gone() -> bool:
@@ -56,6 +62,7 @@ def lease(*, for_another_user: bool) -> Iterator[str]:
         ended = threading.Event()
 
         def hold() -> None:
+            leave_signals_to_main_thread()
             while not (_main_process_is_gone() or ended.wait(POLL_SECONDS)):
                 pass
             fcntl.flock(file, fcntl.LOCK_UN)
