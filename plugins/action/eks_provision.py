@@ -26,6 +26,11 @@ class ActionModule(OutcomeAction, KubeconfigAction):
             return check_type_dict(spec.get("kubeconfig"))
         return None
 
+    def _returns_secret(self) -> bool:
+        # A spec file on another host cannot be read here, and may ask for one.
+        is_unread = bool(self._task.args.get("spec_file")) and self._connection.transport != "local"
+        return is_unread or super()._returns_secret()
+
     def _must_hide(self, result: dict[str, Any]) -> bool:
         # The spec asks for the kubeconfig to be returned, so the role cannot know that it should set no_log.
         return "kubeconfig" in (result.get("kubeconfig") or {})

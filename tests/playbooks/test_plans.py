@@ -93,6 +93,7 @@ def test_the_examples_last_job_neither_runs_unbound_nor_previews(ansible, variab
         ({}, {"provision_plan": "plan.json"}, {}, "provision_plan is for the role"),
         ({"eks_plan": "plan.json", "provision_plan": ""}, {}, {}, "provision_plan is for the role"),
         ({}, {}, {"eks_fail_on_change": True}, "eks_fail_on_change is in the group_vars"),
+        ({"kind": "converge.eks plan", "format": 1, "clusters": {}}, {}, {}, "Use -e eks_plan=FILE"),
         ({"eks_plan": "{{ misspelt }}"}, {}, {}, "misspelt"),
     ],
 )

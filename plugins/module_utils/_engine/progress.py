@@ -197,10 +197,10 @@ class Progress(Listener):
 
     def _plain(self, text: str) -> str:
         # Masking comes first: a secret that was cut or respaced would no longer be found.
-        text = " ".join(printable(self._masked(text)).split())
+        text = " ".join(printable(self.masked(text)).split())
         return text if len(text) <= LONGEST_TEXT else f"{text[: LONGEST_TEXT - 3]}..."
 
-    def _masked(self, text: str) -> str:
+    def masked(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, MASK)
         return without_passwords(text)

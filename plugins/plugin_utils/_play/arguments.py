@@ -186,6 +186,8 @@ def _check_plan_names(action: Any, entry: str, variables: Mapping[str, Any], pre
                 f"{name} is set, but converge.eks.{entry} does not read it here, and would write {loss}. "
                 f"Use {meant}. If {name} is a variable of your own, rename it."
             )
+    if "clusters" in direct and variables.get("kind") == "converge.eks plan" and is_off(task.args.get("plan")):
+        problems.append(f"A saved plan is given with -e @FILE, where it binds nothing. Use -e {prefix}_plan=FILE.")
     if problems:
         raise Refused("\n".join(problems))
 

@@ -72,7 +72,7 @@ def _similar_names(name: str, offered: list[str]) -> list[str]:
 
     typed = words(name)
     alike = [each for each in offered if typed and typed <= words(each)]
-    return alike[:MOST_SUGGESTED] or ([found] if (found := nearest(name, offered)) else [])
+    return alike[:MOST_SUGGESTED] or list(filter(None, [nearest(name, offered)]))
 
 
 def version_problems(

@@ -133,7 +133,8 @@ class Command:
                 write_plan(self.run.retrier, chosen.plan_path, document)
             self.run.journal.report["plan"] = document
         if chosen.markdown_path:
-            comment = as_markdown(summary, self._name, self.run.journal.warnings)
+            warnings = [self.run.progress.masked(warning) for warning in self.run.journal.warnings]
+            comment = as_markdown(summary, self._name, warnings)
             write_markdown(self.run.retrier, chosen.markdown_path, comment)
         if chosen.fail_on_change and _writes_to_cluster(plan):
             raise Failure(f"eks_fail_on_change is set, and {self._name} would write. {summary.lines[0]}", code="Drift")

@@ -16,6 +16,7 @@ from ..._common.limits import check_size
 from ..._common.locking import locked
 from ..._common.types import Json
 from ..._engine.retry import Retrier
+from .markdown import within_limit
 from .saved_plan import SAVE_AGAIN, check_document, is_plan
 
 # The action plugin sets this to a value that all the hosts of one run share.
@@ -72,7 +73,8 @@ def write_markdown(retrier: Retrier, path: Path, section: str) -> None:
             raise Refusal(
                 [f"eks_plan_markdown names {path}, which holds something else. Remove it, or give another path."]
             )
-        return (old if old and old.startswith(first_line) else first_line) + f"\n{section}".encode()
+        earlier = old if old and old.startswith(first_line) else first_line
+        return within_limit(f"{earlier.decode()}\n{section}").encode()
 
     _rewrite(retrier, path, revise, "eks_plan_markdown")
 

@@ -63,12 +63,9 @@ def check_document(document: Any, what: str) -> Json:
     number, clusters = document.get("format"), document.get("clusters")
     if isinstance(number, int) and number > FORMAT:
         raise Refusal([f"{what} has format {number}, which a newer release wrote. Upgrade converge.eks to apply it."])
-    if (
-        number != FORMAT
-        or not isinstance(clusters, Mapping)
-        or not clusters
-        or not all(map(_is_whole, clusters.items()))
-    ):
+    if clusters == {}:
+        raise Refusal([f"{what} holds no plan, as its preview failed. {SAVE_AGAIN}"])
+    if number != FORMAT or not isinstance(clusters, Mapping) or not all(map(_is_whole, clusters.items())):
         raise Refusal([f"{what} is damaged: it was edited or cut after it was saved. {SAVE_AGAIN}"])
     return dict(clusters)
 
