@@ -56,6 +56,7 @@ def run_module(
     result: Json = {}
     try:
         with _lease(), _progress(module) as progress:
+            progress.conceal(module.no_log_values)
             task = _task(
                 {**without_omitted(options, module.params), **module.withheld},
                 journal,
@@ -113,7 +114,6 @@ def _progress(module: Any) -> Iterator[Progress]:
     with open(descriptor, "ab", buffering=0) as file:
         cluster = module.params.get("cluster_name" if "cluster_name" in module.argument_spec else "name")
         progress = Progress(lambda line: file.write(f"{line}\n".encode()), cluster=cluster or "")
-        progress.conceal(module.no_log_values)
         with progress.heartbeat():
             yield progress
 

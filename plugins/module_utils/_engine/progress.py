@@ -109,7 +109,7 @@ class Progress(Listener):
         """The lines go out as they are and in one piece, so that no other cluster's come between them."""
         with self._lock:
             self._cluster = cluster
-            self._send("\n".join(map(self._masked, lines)))
+            self._send("\n".join(map(self.masked, lines)))
 
     def held_up(self, wait: object, state: str) -> None:
         with self._lock:
