@@ -183,6 +183,16 @@ def test_a_role_keeps_its_own_spelling_of_a_key(run, box, make_cluster):
     assert plain(role_tags(box, "pods")) == {"env": "dev"}
 
 
+def test_on_the_oidc_provider_a_key_in_another_case_is_somebody_elses(run, box, make_cluster):
+    make_cluster()
+    spec, iam = {"name": "shop", "iam_roles": EVERYTHING["iam_roles"][:1]}, box.client("iam")
+    run("eks_provision", spec=spec)
+    iam.tag_open_id_connect_provider(OpenIDConnectProviderArn=provider_arn(box), Tags=[{"Key": "TEAM", "Value": "x"}])
+    run("eks_provision", spec={**spec, "default_tags": {"team": "shop"}})
+    # IAM keeps both keys there, but moto only one, so the request is judged.
+    assert plain(sent(box, "TagOpenIDConnectProvider")[-1]["Tags"]) == {"team": "shop"}
+
+
 def test_the_repair_of_an_addon_does_not_carry_a_dropped_default_over(run, box, make_cluster):
     make_cluster(nodegroups=["base"])
     box.fail_next("create_addon", name="vpc-cni")

@@ -1,4 +1,4 @@
-"""The tags of IAM's resources, whose keys ignore case and whose characters are limited."""
+"""The tags of IAM's resources, whose characters are limited. On a role, but no OIDC provider, keys ignore case."""
 
 from __future__ import annotations
 
@@ -17,7 +17,8 @@ _PUNCTUATION = "_.:/=+-@"
 def plan_iam_tags(want: Json, described: Json, noun: str, **address: str) -> Plan:
     """`noun` is the kind of resource, as IAM's operations name it."""
     live = from_pairs(described.get("Tags"))
-    spelled: Json = {key: _in_live_case(want[key], live) for key in ("tags", "default_tags") if key in want}
+    respelt = ("tags", "default_tags") if noun == "Role" else ()
+    spelled: Json = {key: _in_live_case(want[key], live) for key in respelt if key in want}
     if "default_tags" in spelled:
         spelled["tags"] |= defaults_record(spelled["default_tags"])
     return plan_tags(
