@@ -9,7 +9,7 @@ help: ## List the targets
 setup: ## Install the pinned tools into .venv (PYTHON=... chooses the interpreter)
 	@scripts/setup.sh
 
-demo: setup ## Show a cluster's life in the sandbox (SPEC=my.yml rehearses your own spec)
+demo: setup ## Show a cluster's life in the sandbox (SPEC=my.yml or SPEC=base.yml,prod.yml rehearses your own spec)
 	@$(BIN)/python -m demo $${SPEC:+"$$SPEC"}
 
 kubernetes: setup ## Fetch the Kubernetes programs that the tests use into .cache

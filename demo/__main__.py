@@ -22,7 +22,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="python -m demo", description="Provision, rerun, edit, upgrade and destroy a cluster in a simulated EKS."
     )
-    parser.add_argument("spec", nargs="?", type=Path, default=OWN_SPEC, help="a spec, alone or under eks_spec")
+    parser.add_argument("spec", nargs="?", help="a spec file, or several with commas between, as for eks_spec_file")
     parser.add_argument(
         "--ansible-playbook",
         type=Path,
@@ -39,12 +39,12 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def rehearse(path: Path, program: Path, tarball: Path | None, folder: Path) -> None:
+def rehearse(paths: str | None, program: Path, tarball: Path | None, folder: Path) -> None:
     galaxy = program.with_name("ansible-galaxy")
     for needed in (program, galaxy) if tarball else (program,):
         if not os.access(needed, os.X_OK):
             raise DemoError(f"{needed} is not a program. Run make demo, which installs it.")
-    spec, reading_notes = specs.read(path)
+    spec, reading_notes = specs.read(paths or [str(OWN_SPEC)])
     spec, isolation_notes = confined(spec, folder / "kubeconfig")
     environment = clean_environment(os.environ, folder)
     # The sandbox runs in this process, and its libraries read AWS settings too.
@@ -56,14 +56,15 @@ def rehearse(path: Path, program: Path, tarball: Path | None, folder: Path) -> N
         link_checkout(folder)
     with Sandbox(Settings(scale=SCALE)) as box:
         print(
-            f"Rehearsing {path} against a simulated EKS at {box.url}, {1 / SCALE:.0f} times faster than the real one."
+            f"Rehearsing {paths or OWN_SPEC} against a simulated EKS at {box.url}, "
+            f"{1 / SCALE:.0f} times faster than the real one."
         )
         spec, stand_in_notes = with_stand_ins(spec, box)
         for note in (*reading_notes, *isolation_notes, *stand_in_notes):
             print(f"  {note}")
         print("The account holds only what the stand-ins need." if stand_in_notes else "The account is empty.")
         Lifecycle(box, Playbooks(program, folder, environment | box.environment())).show(
-            spec, upgrade_to=UPGRADE_TO if path == OWN_SPEC else None
+            spec, upgrade_to=None if paths else UPGRADE_TO
         )
     print("\nDone. The account is as it was before the first run.")
 
@@ -72,9 +73,7 @@ def main() -> int:
     arguments = parse_arguments()
     try:
         with tempfile.TemporaryDirectory(prefix="converge-eks-demo-") as folder:
-            rehearse(
-                arguments.spec.expanduser(), arguments.ansible_playbook.absolute(), arguments.tarball, Path(folder)
-            )
+            rehearse(arguments.spec, arguments.ansible_playbook.absolute(), arguments.tarball, Path(folder))
     except DemoError as error:
         sys.stdout.flush()
         print(f"\nThe demo stopped. {error}", file=sys.stderr)

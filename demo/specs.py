@@ -8,55 +8,31 @@ from typing import Any
 import yaml
 
 from demo.errors import DemoError
-from plugins.module_utils._aws.credentials import CONNECTION
-from plugins.module_utils._common import documents
 from plugins.module_utils._common.errors import Failure
+from plugins.module_utils._spec.files import ACCOUNT, read_spec_files
 
 Spec = dict[str, Any]
 
-REGION_NAMES = ("region", *CONNECTION["region"]["aliases"])
 TEMPLATE = re.compile(r"\{[{%#]|^#jinja2:")
 
 
-def read(path: Path) -> tuple[Spec, list[str]]:
-    """The spec in a variables file or a bare mapping, and notes on what was left behind."""
+def read(paths: str | list[str]) -> tuple[Spec, list[str]]:
+    """The spec as eks_spec_file gives it, and notes on what was left behind."""
     try:
-        document = documents.parse(documents.decode(path.read_bytes(), str(path)), str(path), exact_numbers=True)
-        variables = document if isinstance(document, dict) and "eks_spec" in document else {"eks_spec": document}
-        spec = variables.pop("eks_spec")
-        spec = documents.parse(spec, f"eks_spec in {path}", exact_numbers=True) if isinstance(spec, str) else spec
-    except OSError as error:
-        raise DemoError(f"Cannot read {path}: {error.strerror}.") from None
+        spec = read_spec_files(paths).root.plain()
     except Failure as error:
         raise DemoError(str(error)) from None
-    if not isinstance(spec, dict):
-        raise DemoError(
-            f"{path} holds no spec. Write a mapping with name and region, alone or under eks_spec, as in demo/shop.yml."
-        )
-    notes = [
-        f"The variable {name} is left out." for name in variables if name not in ("eks_cluster_name", "eks_region")
-    ]
+    notes = [f"The variable {ACCOUNT} is left out."] if spec.pop(ACCOUNT, None) else []
     if _holds_template(spec):
-        notes.append("Templates are not evaluated, because a lookup could leave the sandbox: {{ }} stays as text.")
-    return _identified(spec, variables, path), notes
-
-
-def _identified(spec: Spec, variables: Spec, path: Path) -> Spec:
-    """The spec with its name and region filled in from the other variables."""
-    connection = variables["eks_aws"] if isinstance(variables.get("eks_aws"), dict) else {}
-    regions = [*map(spec.get, REGION_NAMES), variables.get("eks_region"), *map(connection.get, REGION_NAMES)]
-    identity = {
-        "name": spec.get("name") or variables.get("eks_cluster_name"),
-        "region": next(filter(None, regions), None),
-    }
-    if not identity["name"]:
-        raise DemoError(f"The spec in {path} has no name. Add the cluster's name.")
-    if not identity["region"]:
+        notes.append("Templates are not evaluated: {{ }} stays as text, as in any eks_spec_file.")
+    if not spec.get("name"):
+        raise DemoError(f"The spec in {paths} has no name. Add the cluster's name.")
+    if not spec.get("region"):
         raise DemoError(
-            f"The spec in {path} has no region, and the demo reads none from your shell. "
+            f"The spec in {paths} has no region, and the demo reads none from your shell. "
             "Add one, such as region: eu-west-1."
         )
-    return identity | {key: value for key, value in spec.items() if key not in ("name", *REGION_NAMES)}
+    return spec, notes
 
 
 def _holds_template(value: Any) -> bool:
@@ -74,10 +50,8 @@ def edited(spec: Spec) -> tuple[Spec, str]:
     """A small change that fits any spec which provision has accepted, and its description."""
     spec = copy.deepcopy(spec)
     changes = [f"tag the cluster {_add_entry(spec, 'tags')}"]
-    changes += [
-        f"label the node group {group.get('name')} {_add_entry(group, 'labels')}"
-        for group in mappings(spec.get("nodegroups"))[:1]
-    ]
+    groups = [group for group in mappings(spec.get("nodegroups")) if str(group.get("state")).lower() != "absent"]
+    changes += [f"label the node group {group.get('name')} {_add_entry(group, 'labels')}" for group in groups[:1]]
     if spec.get("deletion_protection"):
         spec["deletion_protection"] = False
         changes.append("turn off deletion protection")

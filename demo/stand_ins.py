@@ -36,7 +36,7 @@ PERMISSIONS = {
     "Statement": [{"Effect": "Allow", "Action": "sts:GetCallerIdentity", "Resource": "*"}],
 }
 ROLE_OPTIONS = ("role_arn", "node_role", "node_role_arn", "service_account_role_arn")
-USERS_OWN_KEYS = ("tags", "labels", "configuration_values", "inline_policies", "required_claims")
+USERS_OWN_KEYS = ("tags", "default_tags", "labels", "configuration_values", "inline_policies", "required_claims")
 
 
 def with_stand_ins(spec: Spec, box: Sandbox) -> tuple[Spec, list[str]]:

@@ -80,21 +80,22 @@ def test_the_kubeconfig_goes_to_the_temporary_file(kubeconfig, tmp_path):
     [
         b"name: shop\nregion: eu-west-1\n",
         b"\xef\xbb\xbfeks_spec:\r\n  name: !unsafe shop\r\n  aws_region: eu-west-1\r\n",
-        "eks_spec: |\n  name: shop\neks_aws: {region: eu-west-1, profile: production}\n".encode("utf-16"),
-        b'{\n\t"eks_spec": {},\n\t"eks_cluster_name": "shop",\n\t"eks_region": "eu-west-1"\n}',
+        "eks_account_id: 1\neks_spec: {name: shop, region: eu-west-1}\n".encode("utf-16"),
+        b'{\n\t"eks_spec": {"name": "shop", "region": "eu-west-1"}\n}',
     ],
 )
 def test_a_spec_is_read_however_it_was_saved(content, tmp_path):
     (tmp_path / "my.yml").write_bytes(content)
-    assert specs.read(tmp_path / "my.yml")[0] == SHOP
+    assert specs.read(str(tmp_path / "my.yml"))[0] == SHOP
 
 
 @pytest.mark.parametrize(
     ("content", "complaint"),
     [
-        (None, "Cannot read"),
-        ("", "holds no spec"),
-        ("- shop", "holds no spec"),
+        (None, "There is no file"),
+        ("", "is empty"),
+        ("- shop", "must hold a mapping"),
+        ("eks_spec: {name: shop}\neks_aws: {region: eu-west-1}", "line 2: .* would have no effect"),
         ("name: [", "not valid YAML"),
         ("name: shop", "has no region"),
     ],
@@ -103,7 +104,22 @@ def test_a_bad_file_is_explained(content, complaint, tmp_path):
     if content is not None:
         (tmp_path / "my.yml").write_text(content)
     with pytest.raises(DemoError, match=complaint):
-        specs.read(tmp_path / "my.yml")
+        specs.read(str(tmp_path / "my.yml"))
+
+
+def test_merged_and_abbreviated_specs_get_their_stand_ins(box, run, tmp_path):
+    (tmp_path / "a.yml").write_text(
+        "region: eu-west-1\ndefault_tags: {role_arn: mine, centre: 0123}\naddons: [vpc-cni]\n"
+        "nodegroup_defaults: {node_role: nodes}\nnodegroups: [{name: old, state: absent}, web]"
+    )
+    (tmp_path / "b.yml").write_text("name: shop\naccess_entries: [developers]")
+    spec, notes = with_stand_ins(specs.read(f"{tmp_path}/a.yml,{tmp_path}/b.yml")[0], box)
+    assert [note.split()[-1] for note in notes] == ["nodes", "developers"]
+    spec, edit = specs.edited(spec)
+    assert "node group web" in edit
+    specs.write(tmp_path / "spec.yml", {"eks_spec": spec})
+    cluster = run("eks_provision", spec_file=str(tmp_path / "spec.yml"))["cluster"]
+    assert (cluster["tags"]["centre"], cluster["tags"]["role_arn"]) == ("0123", "mine")
 
 
 def test_templates_reach_ansible_as_text(ansible, tmp_path):
@@ -154,7 +170,7 @@ def test_nothing_is_added_that_the_spec_omits(box):
 
 
 def test_the_demo_starts_from_an_empty_account(box):
-    spec, _notes = specs.read(ROOT / "demo/shop.yml")
+    spec, _notes = specs.read(str(ROOT / "demo/shop.yml"))
     assert with_stand_ins(spec, box) == (spec, [])
     assert not any(box.inventory().values())
 
@@ -236,7 +252,7 @@ def test_a_rehearsal_ignores_the_account_that_the_shell_and_the_spec_name(box, t
     spec = yaml.safe_load((ROOT / "demo/shop.yml").read_text())["eks_spec"]
     spec |= {"endpoint_url": box.url, "profile": "production", "kubeconfig": {"path": str(own_kubeconfig)}}
     spec["addons"] = [{"name": "vpc-cni", "version": "v1.19.2-eksbuild.5"}, {"name": "eks-pod-identity-agent"}]
-    (tmp_path / "my spec.yml").write_text(yaml.safe_dump({"eks_spec": spec, "eks_aws": {"endpoint_url": box.url}}))
+    (tmp_path / "my spec.yml").write_text(yaml.safe_dump({"eks_spec": spec}))
     shell = {
         **os.environ,
         "AWS_ENDPOINT_URL_EKS": box.url,
