@@ -64,7 +64,7 @@ class Source:
         A problem that starts with a path is about that value. Rules are written for modules too and know no paths, so
         beyond that the value is the one that it names best, in its first sentence if that names any.
         """
-        if not self.paths:
+        if not self.paths or problem.startswith(tuple(f"{path}, line " for path in self.paths)):
             return problem
         start = _follow(self.root, scope)[0]
         value, rest = _follow(start, problem.removeprefix('Unknown key "'))

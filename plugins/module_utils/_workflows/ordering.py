@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
 from .._common.errors import Refusal
+from .._common.places import Source
 from .._common.types import Json
 from .._engine.graph import Node
 from .._resources.base import needs
@@ -17,11 +18,17 @@ from .._resources.registry import KINDS
 
 
 def introduce(
-    context: ClusterContext, resources: Sequence[AnyResource], *, cluster: Json | None = None, waits: bool = True
+    context: ClusterContext,
+    resources: Sequence[AnyResource],
+    *,
+    cluster: Json | None = None,
+    waits: bool = True,
+    source: Source | None = None,
 ) -> None:
     """Let the task's resources know of each other, and refuse those that conflict."""
     context.peers = Peers(resources, kinds=KINDS, cluster=cluster, waits=waits)
-    if problems := [problem for resource in resources for problem in resource.conflicts()]:
+    locate = (source or Source()).locate_for
+    if problems := [locate(resource.label, problem) for resource in resources for problem in resource.conflicts()]:
         raise Refusal(problems)
 
 

@@ -52,7 +52,7 @@ def build_provisioning(run: Run, context: ClusterContext, spec: Spec, options: J
     spec = with_default_roles(context, spec)
     contents = replace(spec.contents, purged=find_purged(context, spec.contents, spec.options.get("purge", [])))
     spec = replace(spec, contents=contents)
-    introduce(context, contents.all, cluster=spec.cluster.want, waits=run.wait)
+    introduce(context, contents.all, cluster=spec.cluster.want, waits=run.wait, source=spec.source)
     upgrade = upgrade_graph(run, spec, options) if needs_route(run, context, spec) else None
     cluster = Node(spec.cluster, check_running_updates=upgrade is None)
     ordering = Ordering(contents.all, cluster)

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from .._aws.eks.upgrade_marker import read_marker
+from .._common.findings import Finding
+from .._common.places import Source
 from .._common.types import Json
 from .._common.versions import minor_number
 from .._engine.graph import Node
@@ -48,7 +52,16 @@ def upgrade_graph(run: Run, spec: Spec, options: Json) -> UpgradeGraph:
     """The spec's own resources come after these nodes, and so are planned against their outputs."""
     context = spec.cluster.context
     state = assess(context, _request(spec), options)
+    state.findings = [_located(finding, spec.source) for finding in state.findings]
     return UpgradeGraph(state, first=_early_changes(context, spec.cluster.want))
+
+
+def _located(finding: Finding, source: Source) -> Finding:
+    """A blocker that is about nothing else in the spec is about the version that asks for the upgrade."""
+    if not finding.blocks:
+        return finding
+    scope = source.scopes.get(finding.resource) or ("upgrade" if finding.code == "CanaryNotFound" else "version")
+    return replace(finding, message=source.locate(finding.message, scope))
 
 
 def _early_changes(context: ClusterContext, want: Json) -> list[Node]:

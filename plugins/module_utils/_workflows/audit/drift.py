@@ -12,6 +12,7 @@ from ..._engine.run import Run, refusals
 from ..._resources.base.context import ClusterContext
 from ..._resources.base.gateway import Gateway
 from ..._spec.read import Spec, read_spec
+from ..._spec.refusals import located_plans
 from ..provision import build_provisioning
 from .findings import FindingList
 
@@ -45,8 +46,9 @@ def _plan(context: ClusterContext, spec: Spec, options: Json) -> tuple[TaskPlan,
     run = Run(gateway=Gateway(context.aws, options), retrier=context.aws.retrier, check_mode=True)
     try:
         plan = plan_all(run.gateway, build_provisioning(run, context, spec, options).graph)
-        missing = [reason for each in plan.plans for reason in each.missing_prerequisites]
-        return plan, missing + refusals(run.gateway, plan.plans)
+        plans = located_plans(run.gateway, plan, spec.source)
+        missing = [reason for each in plans for reason in each.missing_prerequisites]
+        return plan, missing + refusals(run.gateway, plans)
     except Refusal as refusal:
         return TaskPlan(()), refusal.reasons
     finally:
