@@ -15,6 +15,7 @@ from ansible_collections.converge.eks.plugins.module_utils._resources.base.gatew
 from ansible_collections.converge.eks.plugins.module_utils._spec.arguments import extract_connection_options
 from ansible_collections.converge.eks.plugins.module_utils._spec.read import read_spec
 from ansible_collections.converge.eks.plugins.module_utils._spec.refusals import located_plans
+from ansible_collections.converge.eks.plugins.module_utils._workflows.export.document import as_yaml
 from ansible_collections.converge.eks.plugins.module_utils._workflows.outcome import failed_result
 from ansible_collections.converge.eks.plugins.module_utils._workflows.provision import build_provisioning
 
@@ -77,6 +78,12 @@ def test_other_values_keep_their_types(files):
     assert (options["account_id"], options["aws_config"]) == ("011122223333", {"read_timeout": 5})
 
 
+def test_an_export_is_read_as_it_was_written(merged):
+    values = [1e-5, 2.5e20, 1.0, 10**40, None, True, "1.0e-05", "yes", "0123", "{{ x }}\ny", {"<<": {"a": 1}}]
+    spec = {"addons": [{"name": "a", "configuration_values": {"values": values, "nothing": None}}]}
+    assert json.dumps(merged("{}", as_yaml({"eks_spec": spec}))) == json.dumps(spec)
+
+
 def test_json_says_what_is_a_number(merged):
     text = (
         '{\n\t"version": 1.30, "addons": [{"name": "a", "configuration_values": [0.50, 1e3, "1", "\\ud83d\\ude00"]}]}'
@@ -94,6 +101,51 @@ MERGES = {
     "null": (["logging: [api]\ntags: {a: x, b: x}", "logging:\ntags: {a: null, c: null}"], "tags: {b: x}"),
     "back after null": (["addons: [a]", "addons: null", "addons: [b]"], "addons: [{name: b}]"),
     "an empty list adds nothing": (["addons: [a]", "addons: []"], "addons: [{name: a}]"),
+    "nulls alone make no mapping, which would purge": (
+        ["nodegroups: [a]", "default_tags: {a: null}\nnodegroups: [{name: a, tags: {a: null}, labels: {}}]"],
+        "nodegroups: [{name: a, labels: {}}]",
+    ),
+    "null empties a mapping that there is": (
+        [
+            "nodegroup_defaults: {tags: {a: x}}\nnodegroups: [{name: a, labels: {a: x}}]",
+            "nodegroups: [{name: a, tags: {a: null}, labels: {a: null}}]",
+        ],
+        "nodegroups: [{name: a, tags: {}, labels: {}}]",
+    ),
+    "in a configuration, null with nothing to take out is a value": (
+        [
+            "addons: [{name: a, configuration_values: {b: 1}}]",
+            "addons: [{name: a, configuration_values: {b: null, c: {d: null}}}]",
+        ],
+        "addons: [{name: a, configuration_values: {c: {d: null}}}]",
+    ),
+    "a switch is kept under its settings": (
+        ["auto_mode: true", "auto_mode: {node_pools: [system]}"],
+        "auto_mode: {enabled: true, node_pools: [system]}",
+    ),
+    "on keeps the settings, and off drops them": (
+        [
+            "nodegroup_defaults: {warm_pool_config: {min_size: 1}}\n"
+            "nodegroups: [{name: a, warm_pool_config: true}, {name: b, warm_pool_config: false}]"
+        ],
+        "nodegroups: [{name: a, warm_pool_config: {enabled: true, min_size: 1}}, {name: b, warm_pool_config: false}]",
+    ),
+    "into a mapping that is written as text": (
+        [
+            "tags: a=x\naddons: [{name: a, configuration_values: 'b: 1'}, {name: b, configuration_values: {b: 1}}]",
+            "tags: {b: y}\naddons: [{name: a, configuration_values: {c: 2}}, {name: b, configuration_values: 'c: 2'}]",
+        ],
+        "tags: {a: x, b: y}\n"
+        "addons: [{name: a, configuration_values: {b: 1, c: 2}}, {name: b, configuration_values: 'c: 2'}]",
+    ),
+    "a mistake stays to be refused": (
+        [
+            "tags: [a]\naddons: [{name: a, configuration_values: '{'}]",
+            "tags: {b: y}\naddons: [{name: a, configuration_values: {c: 2}}]",
+        ],
+        "{tags: [a], addons: [{name: a, configuration_values: '{'}]}",
+    ),
+    "a blank list hides no later one": (["addons: ''", "addons: [a]"], "addons: [{name: a}]"),
     "by name": (
         ["addons: [a, {name: b, version: v1}]", "addons: [b, c, {addon_name: a, addon_version: v2}]"],
         "addons: [{name: a, version: v2}, {name: b, version: v1}, {name: c}]",
@@ -135,7 +187,7 @@ def test_merging(merged, case):
 
 
 def test_a_blank_account_keeps_the_guard_of_an_earlier_file(files):
-    paths = files("eks_account_id: 1\nname: shop", "eks_account_id:\neks_spec: {}")
+    paths = files("eks_account_id: 1\nname: shop", "eks_account_id:\neks_spec: {}", "eks_account_id: ' '")
     assert extract_connection_options({"spec_file": paths})["account_id"] == "000000000001"
 
 
@@ -189,6 +241,11 @@ MISTAKES = [
     (WEB + "- name: web #!", "2 times, first in a.yml, line 6"),
     (WEB + "- disk_size: 5 #!", "required"),
     ("zonal_shift: true\nnodegroups: {name: web} #!", "must be a list"),
+    ("zonal_shift: true\niam_roles: none #!", "must be a list"),
+    ("zonal_shift: true\naddons: {coredns: null} #!", "must be a list"),
+    ("zonal_shift: true\npruge: null #!", 'nearest valid one is "purge"'),
+    (WEB + "  lables: null #!", 'nearest valid one is "nodegroups.labels"'),
+    (WEB + "  <<: {disk_size: 1}\n  <<: {disk_size: 2} #!", "twice"),
     ("nodegroup_defaults:\n  disk_size: 5\n  volumeSize: 5 #!", '"nodegroup_defaults.disk_size"'),
     ("nodegroup_defaults:\n  disk_size: 5\n  state: absent #!", "Unknown key"),
     ("nodegroup_defaults:\n  disk_size: 5\n  version: old #!", "not a Kubernetes minor"),
@@ -255,6 +312,31 @@ def test_what_planning_refuses_has_its_line(run, files, make_cluster, text, frag
         task.validate(located_plans(task.gateway, plan, spec.source))
     [reason, *_more] = [reason for reason in caught.value.reasons if fragment in reason]
     assert reason.startswith(f"b.yml, line {marked_line(text)}: ")
+
+
+@pytest.mark.parametrize(
+    ("text", "fragment"),
+    [
+        ('zonal_shift: true\nversion: "1.99" #!', "1.99"),
+        ('version: "1.34"\nupgrade:\n  parallelism: 2\n  canary: gone #!', "is no node group"),
+        ('version: "1.34"\n' + WEB + "  release_version: 1.34.0-20000101 #!", "20000101"),
+        (WEB + "  labels: {a: b}\n  capacity_type: spot #!", "Cannot change capacity_type"),
+        (WEB + "  node_role: r\niam_roles:\n- {name: r, state: absent} #!", "is to be removed"),
+    ],
+)
+def test_provision_and_audit_name_the_line_of_a_refusal(run, files, make_cluster, text, fragment):
+    make_cluster(nodegroups=["web"])
+    paths = files("name: shop\nnodegroups: [web]", text)
+    findings = [finding["message"] for finding in run("eks_audit_info", spec_file=paths)["findings"]]
+    for problems in (run.fails("eks_provision", spec_file=paths)["msg"].splitlines(), findings):
+        problem = next(each for each in problems if fragment in each)
+        assert re.findall(r"\w\.yml, line \d+", problem) == [f"b.yml, line {marked_line(text)}"], problem
+
+
+@pytest.mark.parametrize("word", ["none", "None", False, 3])
+def test_a_word_in_place_of_a_list_is_not_the_name_of_an_item(run, box, word):
+    spec = {"name": "shop", "nodegroups": word, "purge": ["nodegroups"]}
+    refuses(run, box, "eks_provision", {"spec": spec}, "nodegroups must be a list")
 
 
 @pytest.mark.parametrize(

@@ -156,6 +156,8 @@ def json_as_yaml(text: str, what: str) -> str | None:
 
 def merged_pairs(mapping: Any, what: str) -> list[tuple[Any, Any]]:
     """The key and value nodes of a mapping from `compose`, with its merge keys applied."""
+    if again := [key for key, _value in mapping.value if key.tag == "tag:yaml.org,2002:merge"][1:]:
+        raise Failure(f'{what} has the key "<<" twice in one mapping{_place(again[0].start_mark)}. Write <<: [*a, *b].')
     try:
         _loader()("").flatten_mapping(mapping)
     except yaml_library().YAMLError as error:

@@ -66,6 +66,12 @@ def is_blank(value: Any) -> bool:
     return value is None or (isinstance(value, str) and not value.strip())
 
 
+def is_switch(option: Json, value: Any) -> bool:
+    """`auto_mode: true` stands for `auto_mode: {enabled: true}`."""
+    is_boolean = isinstance(value, (bool, str)) and str(value).lower() in ("true", "false", "yes", "no", "on", "off")
+    return is_boolean and "enabled" in (option.get("options") or ())
+
+
 def timeout_problems(options: Json) -> list[str]:
     if options.get("wait_timeout", 1) > 0:
         return []
@@ -103,7 +109,7 @@ def _normalize_value(option: Json, value: Any, where: str, problems: list[str]) 
     if option["type"] == "list":
         return _normalize_list(option, value, where, problems)
     inner = option.get("options")
-    if inner and "enabled" in inner and str(value).lower() in ("true", "false", "yes", "no", "on", "off"):
+    if is_switch(option, value):
         return {"enabled": value}
     if inner and isinstance(value, Mapping):
         normalized = _normalize_section(inner, value, f"{where}.", problems)
@@ -137,7 +143,9 @@ def _normalize_text(option: Json, value: Any, where: str, problems: list[str]) -
 
 
 def _normalize_list(option: Json, value: Any, where: str, problems: list[str]) -> Any:
-    if isinstance(value, Mapping):
+    # Ansible takes JSON or key=value pairs for a mapping, but no other text.
+    is_word = option["elements"] == "dict" and isinstance(value, (str, int)) and not re.search("[={]", str(value))
+    if isinstance(value, Mapping) or (is_word and not is_blank(value)):
         problems.append(f'{where} must be a list. Start each item with "- ".')
         return []
     if option["elements"] == "str" and isinstance(value, str):

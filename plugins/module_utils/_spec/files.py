@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import reduce
 from pathlib import Path
@@ -12,8 +13,9 @@ from typing import Any
 from .._common import files
 from .._common.documents import compose, decode, json_as_yaml, parse
 from .._common.errors import Failure, Refusal
-from .._common.options import Options, raw, section, sections, text
+from .._common.options import Options, is_blank, is_option, raw, section, sections, text, unknown_key
 from .._common.places import Located, Source
+from .._common.types import Json
 from .._kube.client.options import KUBERNETES
 from .._resources.registry import BY_SPEC_KEY
 from .eksctl import EKSCTL_ADVICE, is_eksctl
@@ -37,10 +39,11 @@ _FILE = section(**_OPTIONS, eks_spec=section(**_OPTIONS))
 
 def read_spec_files(given: Any) -> Source:
     """The merged spec has eks_account_id among its keys, if a file gives one."""
-    paths, specs, problems = _paths(given), [], []
+    paths, specs, problems = _paths(given), [], list[str]()
     for path in paths:
         try:
             specs.append(with_full_items(_spec_in(_read_document(path))))
+            problems += _misspelt_nulls(specs[-1], section(**_OPTIONS), "")
         except Failure as failure:
             problems += failure.reasons if isinstance(failure, Refusal) else [str(failure)]
     if problems:
@@ -84,7 +87,7 @@ def _spec_in(document: Located) -> Located:
         raise Failure(f"{document.place}: This is {EKSCTL_ADVICE}")
     variables = _mapping(document, "A spec file")
     # A blank does not switch off the guard of an earlier file.
-    account = {ACCOUNT: found} if (found := variables.pop(ACCOUNT, None)) and found.value else {}
+    account = {ACCOUNT: found} if (found := variables.pop(ACCOUNT, None)) and not is_blank(found.value) else {}
     if found and isinstance(found.value, (list, dict)):
         raise Failure(f"{found.place}: {ACCOUNT} must be one account's id.")
     spec = variables.pop("eks_spec", None)
@@ -94,6 +97,17 @@ def _spec_in(document: Located) -> Located:
     if ACCOUNT in entries:
         raise Failure(f"{entries[ACCOUNT].place}: {ACCOUNT} belongs beside eks_spec. Remove its indentation.")
     return replace(spec or document, value={**entries, **account})
+
+
+def _misspelt_nulls(given: Located, option: Json, where: str) -> Iterator[str]:
+    """A merge drops these before any check sees them, and keeps what they were meant to take out."""
+    if known := option.get("options"):
+        mappings = given.items if option["type"] == "list" else [given]
+        for key, value in (entry for each in mappings for entry in each.entries.items()):
+            if is_option(key, known):
+                yield from _misspelt_nulls(value, known.get(key, {}), f"{where}{key}.")
+            elif value.value is None:
+                yield f"{value.place}: {unknown_key(key, known, where)}"
 
 
 def _mapping(given: Located, what: str) -> dict[str, Located]:

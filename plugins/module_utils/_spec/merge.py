@@ -2,46 +2,87 @@
 
 from __future__ import annotations
 
+import json
 from contextlib import suppress
 from dataclasses import replace
 
-from ansible.module_utils.common.validation import check_type_dict
+from ansible.module_utils.common.validation import check_type_bool, check_type_dict
 
-from .._common.options import Options, canonical, check, section
+from .._common.documents import parse
+from .._common.errors import Failure
+from .._common.options import Options, canonical, check, is_blank, is_switch, raw, section, text
 from .._common.places import Located
+from .._common.types import Json
 from .._resources.registry import BY_SPEC_KEY
 
 DEFAULTS, GROUPS = "nodegroup_defaults", "nodegroups"
 DEFAULTS_OPTION = section(
     **{name: option for name, option in BY_SPEC_KEY[GROUPS].options.items() if name not in ("name", "state")}
 )
+# The option of each value inside one that declares no type, such as configuration_values.
+_UNTYPED = raw()
 
 
 def merge_specs(base: Located, top: Located, options: Options) -> Located:
     """Both must have been through `with_full_items`."""
-    merged = _merge(base, top, options)
+    merged = _merge(base, top, section(**options))
     lists = {
         key: _merge_list(key, base.entries.get(key), top.entries[key]) for key in BY_SPEC_KEY if key in top.entries
     }
     return replace(merged, value={**merged.value, **{key: each for key, each in lists.items() if each}})
 
 
-def _merge(base: Located | None, top: Located, options: Options) -> Located:
+def _merge(base: Located | None, top: Located, option: Json) -> Located:
     """A removal stays in the result, so that it also takes out what nodegroup_defaults would put back."""
-    if not isinstance(top.value, dict):
-        return replace(top, is_removal=top.value is None)
-    below = base.value if base and isinstance(base.value, dict) else {}
-    entries = {canonical(key, options): value for key, value in below.items()}
+    if top.value is None:
+        is_unset = base is None or (base.value is None and not base.is_removal)
+        # Where no type is declared, null is also a value, as in Helm. It is one if there is nothing to take out.
+        return top if option is _UNTYPED and is_unset else replace(top, is_removal=True)
+    # The settings of a feature that is off mean nothing, so `false` replaces them.
+    if not is_switch(option, top.value) or check_type_bool(top.value):
+        top = _written_out(top, option)
+    if not isinstance(top.value, dict) or option["type"] == "list":
+        return top
+    below = _mergeable(base, option) if base else Located(None)
+    if below is None:
+        return base or top  # It stays to be refused. Were it replaced, what it was meant to hold would be purged.
+    known, is_new = option.get("options") or {}, below.is_removal or not isinstance(below.value, dict)
+    other = _UNTYPED if option["type"] == "raw" else text()
+    entries = {canonical(key, known): value for key, value in below.value.items()} if below.value else {}
     for key, value in top.value.items():
-        name = canonical(key, options)
-        entries[name] = _merge(entries.get(name), value, options.get(name, {}).get("options") or {})
-    return replace(top, value=entries)
+        name = canonical(key, known)
+        entries[name] = _merge(entries.get(name), value, known.get(name, other))
+    merged = Located(entries, top.place)
+    # Nulls alone do not bring a mapping into being, as an empty one such as `tags: {}` purges.
+    has_only_nulls = bool(top.entries or top.is_removal) and not merged.entries
+    return replace(merged, is_removal=option["type"] == "dict" and is_new and has_only_nulls)
+
+
+def _written_out(given: Located, option: Json) -> Located:
+    if is_switch(option, given.value):
+        return replace(given, value={"enabled": given})
+    return _as_mapping(given) if option["type"] == "dict" else given
+
+
+def _mergeable(given: Located, option: Json) -> Located | None:
+    """The mapping that an earlier value stands for, or an empty value if it stands for none. None for a mistake."""
+    given = _written_out(given, option)
+    is_document = option["type"] == "raw" and option is not _UNTYPED
+    if is_document and isinstance(given.value, str):
+        try:
+            given = Located.of(json.loads(json.dumps(parse(given.value, "The text"), default=str)), given.place)
+        except Failure:
+            return None
+    if isinstance(given.value, dict):
+        return given
+    is_mistake = isinstance(given.value, list) if is_document else option["type"] == "dict"
+    return None if is_mistake and not is_blank(given.value) else Located(None)
 
 
 def _merge_list(key: str, base: Located | None, top: Located) -> Located | None:
     if not isinstance(top.value, list):
         return None
-    if base and not isinstance(base.value, list | None):
+    if base and not (isinstance(base.value, list) or is_blank(base.value)):
         return base  # It stays to be refused. Were it replaced, a purge would delete what it was meant to list.
     options, items = BY_SPEC_KEY[key].options, list(base.items if base else ())
     unmatched = {identity: index for index, item in enumerate(items) if (identity := _identity(item, options))}
@@ -49,9 +90,9 @@ def _merge_list(key: str, base: Located | None, top: Located) -> Located | None:
         # An item that one file lists twice stays twice, and is refused.
         index = unmatched.pop(_identity(item, options), None)
         if index is None:
-            items.append(_merge(None, item, options))
+            items.append(_merge(None, item, section(**options)))
         else:
-            items[index] = replace(_merge(items[index], item, options), place=items[index].place)
+            items[index] = replace(_merge(items[index], item, section(**options)), place=items[index].place)
     return replace(top, value=items)
 
 
@@ -68,14 +109,17 @@ def _identity(item: Located, options: Options) -> tuple[str, ...]:
 
 def with_full_items(spec: Located) -> Located:
     """`addons: [coredns]` means `addons: [{name: coredns}]`, and so for each list whose items need only one option."""
-    lists = {key: _full_items(spec.entries[key], BY_SPEC_KEY[key].options) for key in spec.entries.keys() & BY_SPEC_KEY}
+    lists = {key: _full_items(key, spec.entries[key]) for key in spec.entries.keys() & BY_SPEC_KEY}
     return replace(spec, value={**spec.value, **lists})
 
 
-def _full_items(given: Located, options: Options) -> Located:
+def _full_items(key: str, given: Located) -> Located:
     if isinstance(given.value, str) and given.value.strip():
-        given = Located.of([item.strip() for item in given.value.split(",")], given.place)
-    first, *more = _identifying(options)
+        parts = Located.of([item.strip() for item in given.value.split(",")], given.place)
+        # `nodegroups: none` must not make a group of that name. EKS's catalogue vouches for the name of an add-on.
+        if key == "addons" or all(_as_mapping(part).entries for part in parts.items):
+            given = parts
+    first, *more = _identifying(BY_SPEC_KEY[key].options)
     items = [
         replace(item, value={first: item}) if not more and _is_name(item) else item
         for item in map(_as_mapping, given.items)
@@ -102,8 +146,8 @@ def with_nodegroup_defaults(spec: Located) -> Located:
         return spec
     entries = {key: value for key, value in spec.entries.items() if key != DEFAULTS}
     if groups and groups.items:
-        options = BY_SPEC_KEY[GROUPS].options
+        option = section(**BY_SPEC_KEY[GROUPS].options)
         entries[GROUPS] = replace(
-            groups, value=[_merge(defaults, item, options) if item.entries else item for item in groups.items]
+            groups, value=[_merge(defaults, item, option) if item.entries else item for item in groups.items]
         )
     return replace(spec, value=entries)

@@ -83,8 +83,9 @@ def _scalar(node: Any, option: Json, *, is_json: bool) -> Any:
         return written if node.style else json.loads(written)
     if tag == "bool" and (wanted == "bool" or written.lower() in ("true", "false")):
         return written.lower() in ("true", "yes", "on")
-    if tag == "int" and re.fullmatch(r"0|-?[1-9][0-9]{0,30}", written):
+    if tag == "int" and re.fullmatch(r"0|-?[1-9][0-9]{0,308}", written):
         return int(written)
-    if tag == "float" and re.fullmatch(r"-?[0-9]+\.[0-9]+", written) and repr(float(written)) == written:
-        return float(written)
+    # YAML, and so an export, writes 1e-05 as 1.0e-05.
+    if tag == "float" and re.fullmatch(r"-?[0-9]+\.[0-9]+(e[-+][0-9]+)?", written):
+        return float(written) if repr(float(written)) == written.replace(".0e", "e") else written
     return written
