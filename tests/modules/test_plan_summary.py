@@ -76,7 +76,14 @@ def test_an_upgrade_and_a_teardown_say_what_becomes_of_the_nodes(run, make_clust
         (write(Change("nat", "single", "per_zone"), note="it costs"), "nat single -> per_zone   (it costs)"),
         (write(Change("server", "a", "b"), is_local=True), "do it"),
         (write(Change("url", None, "https://me:hunter2@example.com")), "url none -> https://********@example.com"),
-        (write(Change("trust", {}, {"If": {"sts:ExternalId": "hunter2"}})), "trust.If.sts:ExternalId (not shown)"),
+        (write(Change("if", {}, {"sts:ExternalId": "hunter2"})), "if.sts:ExternalId none -> (not shown)"),
+        (write(Change("if", {"sts:ExternalId": "hunter2"}, {})), "if.sts:ExternalId (not shown) -> none"),
+        (write(Change("policy", [], ["a" * 9000, "*"])), f"policy [] -> [{'a' * 9000}, *]"),
+        (
+            write(Change("a", 1, 2), Change("b", {}, {"c": 1}), Change("b", {"c": 1}, {})),
+            "a 1 -> 2; b.c none -> 1; b.c 1 -> none",
+        ),
+        (write(Change("a", 1, 3), fallback=(write(), write())), "a 1 -> 3   (if AWS rejects that: do it, then do it)"),
         (write(Change("trust", [], [{"sts:ExternalId": "hunter2"}])), "trust [] -> [{sts:ExternalId: (not shown)}]"),
         (
             write(Change("configuration_values", {"a": {"b": "hunter2"}, "c": 1}, {"a": {"b": [{"x": 1}]}, "c": 1})),
@@ -87,9 +94,21 @@ def test_an_upgrade_and_a_teardown_say_what_becomes_of_the_nodes(run, make_clust
             "configuration_values replaced (values not shown)",
         ),
     ],
+    ids=lambda value: value[:40] if isinstance(value, str) else "",
 )
 def test_a_change_in_words(step, words):
     assert summary_of({"thing": Plan(steps=[step])}).lines[1:] == [f"  ~   thing   {words}"]
+
+
+def test_a_policy_that_gives_way_to_its_namesake_is_not_shown_as_undone():
+    steps = [write(Change("policies.Read", None, "ours")), write(Change("policies.Read", "aws", None))]
+    [row] = summary_of({"thing": Plan(steps=steps)}).rows
+    assert row.text == "policies.Read none -> ours; policies.Read aws -> none"
+
+
+def test_a_line_that_is_cut_to_fit_a_comment_says_so():
+    summary = summary_of({"thing": Plan(steps=[write(Change("policy", None, "a" * GITHUB_LIMIT))])})
+    assert "aaa... (cut: the run's output has the rest)\n```" in as_markdown(summary, "provision", [])
 
 
 def test_writes_that_only_the_run_can_find_and_waits_are_shown():

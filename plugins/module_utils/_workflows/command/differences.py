@@ -5,33 +5,39 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 from ..._engine.plan import UNKNOWN_TEXT, Change
 
 # Only the keys of these options are shown.
 CONFIDENTIAL = ("configuration_values",)
-LONGEST_VALUE = 400
 _HIDDEN = "(not shown)"
 _SECRET_KEY = re.compile(r"external_?id$", re.IGNORECASE)
 
 
 def differences(changes: Iterable[Change]) -> list[str]:
-    """An option that several steps change is named once."""
-    by_option: dict[str, list[Change]] = defaultdict(list)
+    """An option that several steps change, each from where the last left it, is named once."""
+    chains: dict[str, list[list[Any]]] = defaultdict(list)
     for change in changes:
-        by_option[change.option].append(change)
-    found = []
-    for option, steps in by_option.items():
-        values = [steps[0].before, *(step.after for step in steps)]
-        if option in CONFIDENTIAL:
-            found.append(_changed_keys(option, values[0], values[-1]))
-        elif any(isinstance(value, (Mapping, list, tuple)) for value in values):
-            found += _changed_parts(option, values[0], values[-1])
+        earlier = chains[change.option]
+        # Two things can share a name, as a policy of AWS's and one of the account's do.
+        if earlier and earlier[-1][-1] == change.before:
+            earlier[-1].append(change.after)
         else:
-            found.append(f"{option} {' -> '.join(text for text, _same in groupby(map(_value, values)))}")
-    return found
+            earlier.append([change.before, change.after])
+    return [text for option, each in chains.items() for values in each for text in _chain(option, values)]
+
+
+def _chain(option: str, values: list[Any]) -> list[str]:
+    is_nested = any(isinstance(value, (Mapping, list, tuple)) for value in values)
+    if not is_nested and option not in CONFIDENTIAL:
+        return [f"{option} {' -> '.join(text for text, _same in groupby(map(_value, values)))}"]
+    # Steps that cancel out are still writes.
+    spans = list(pairwise(values)) if values[0] == values[-1] else [(values[0], values[-1])]
+    if option in CONFIDENTIAL:
+        return [_changed_keys(option, *span) for span in spans]
+    return [text for span in spans for text in _changed_parts(option, *span)]
 
 
 def settings(changes: Iterable[Change]) -> list[str]:
@@ -53,13 +59,13 @@ def _says_nothing(value: Any) -> bool:
 
 def _changed_keys(option: str, before: Any, after: Any) -> str:
     keys = ", ".join(path.removeprefix(".") for path, _old, _new in _leaves("", before, after) if path)
-    return f"{option} {f'at {_cut(keys)}' if keys else 'replaced'} (values not shown)"
+    return f"{option} {f'at {keys}' if keys else 'replaced'} (values not shown)"
 
 
 def _changed_parts(option: str, before: Any, after: Any) -> Iterator[str]:
     for path, old, new in _leaves(option, before, after):
         if _SECRET_KEY.search(path):
-            yield f"{path} {_HIDDEN}"
+            yield f"{path} {' -> '.join('none' if side is None else _HIDDEN for side in (old, new))}"
         elif isinstance(old, (list, tuple)) and isinstance(new, (list, tuple)) and any(item in old for item in new):
             moves = [f"+{_value(item)}" for item in new if item not in old]
             moves += [f"-{_value(item)}" for item in old if item not in new]
@@ -80,21 +86,13 @@ def _leaves(path: str, before: Any, after: Any) -> Iterator[tuple[str, Any, Any]
 
 
 def _value(value: Any) -> str:
-    return _cut(_whole(value))
-
-
-def _whole(value: Any) -> str:
+    """Nothing is cut: a policy's last statement is approved too."""
     if isinstance(value, Mapping):
-        pairs = (f"{key}: {_HIDDEN if _SECRET_KEY.search(str(key)) else _whole(item)}" for key, item in value.items())
+        pairs = (f"{key}: {_HIDDEN if _SECRET_KEY.search(str(key)) else _value(item)}" for key, item in value.items())
         return f"{{{', '.join(pairs)}}}"
     if isinstance(value, (list, tuple)):
-        return f"[{', '.join(map(_whole, value))}]"
+        return f"[{', '.join(map(_value, value))}]"
     if value is None or isinstance(value, bool):
         return str(value).lower()
     # A label with an empty value is not a label that is removed.
     return f'"{value}"' if value in ("", "none") else str(value)
-
-
-def _cut(text: str) -> str:
-    rest = len(text) - LONGEST_VALUE
-    return f"{text[:LONGEST_VALUE]}... ({rest} more characters)" if rest > 0 else text

@@ -26,7 +26,8 @@ _SIGNS = {
 }
 _WARNING = "*"
 _FENCE = "```"
-_SHORT_LINE = 120
+_SHORT_LINE = 160
+_CUT = "... (cut: the run's output has the rest)"
 _LEFT_OUT = re.compile(r"\.\.\. (\d+) more lines? did not fit.*")
 # The lines that give way together, first to last.
 _GIVING_WAY = (("#", "+"), ("!",), (_WARNING,), ("-/+", "?"), ("-",))
@@ -59,7 +60,7 @@ def within_limit(text: str, limit: int = LIMIT) -> str:
     places = [place for signs in _GIVING_WAY for place in reversed(blocks) if lines[place].split(" ")[0] in signs]
     for place in places:
         if excess > 0 and len(line := lines[place]) > _SHORT_LINE:
-            lines[place] = f"{line[: _SHORT_LINE - 3]}..."
+            lines[place] = line[: _SHORT_LINE - len(_CUT)] + _CUT
             excess -= _size(line) - _size(lines[place])
     # By the place of a block's closing fence, how many of its lines are left out.
     counts: Counter[int] = Counter()

@@ -87,13 +87,18 @@ def _in_words(steps: list[Step]) -> str:
     mark = _mark(steps)
     compared = [step for step in steps if mark not in (Mark.ADD, Mark.DELETE) and _is_told_by_changes(step)]
     changed = differences(change for step in compared for change in step.changes)
-    # Steps whose changes cancel out are still writes.
-    others = [_told(step, mark) for step in steps if not (changed and step in compared)]
-    notes = dict.fromkeys(note for step in steps for note in (step.note, step.caution) if note)
+    others = [_told(step, mark) for step in steps if step not in compared]
+    notes = dict.fromkeys(note for step in steps for note in (step.note, step.caution, _fallback(step)) if note)
     if rolls := _rolls(steps):
         times = f" {len(rolls)} times" if len(rolls) > 1 else ""
         notes = {f"{counted(max(rolls), 'node')}{times}: add, drain, remove": None, **notes}
     return "; ".join(dict.fromkeys([*changed, *others])) + (f"   ({'; '.join(notes)})" if notes else "")
+
+
+def _fallback(step: Step) -> str:
+    """Approving a step approves these too."""
+    words = ", then ".join(each.summary for each in step.fallback)
+    return words and f"if AWS rejects that: {words}"
 
 
 def _is_told_by_changes(step: Step) -> bool:
