@@ -7,7 +7,7 @@ import yaml
 from ansible.parsing.dataloader import DataLoader
 from ansible_collections.converge.eks.plugins.module_utils._spec.read import SPEC
 from ansible_collections.converge.eks.plugins.plugin_utils._play import imports, names
-from ansible_collections.converge.eks.plugins.plugin_utils._play.plan_names import near_misses
+from ansible_collections.converge.eks.plugins.plugin_utils._play.plan_names import near_misses, without_value
 
 from tests.support.collection import ROOT
 
@@ -124,3 +124,21 @@ def test_ordinary_variables_and_artifacts_are_no_near_miss():
 def test_a_role_minds_the_artifact_only_if_that_is_for_its_command():
     found = [near_misses({"eks_plan": A_PLAN}, role, role, direct=()) for role in ("provision", "destroy")]
     assert found == [{"eks_plan": "plan"}, {}]
+
+
+def test_a_registered_result_is_a_near_miss_only_if_it_holds_a_plan():
+    variables = {"eks_plan": {"changed": False, "hops": []}, "eks_plan_output": {"changed": True, "plan": A_PLAN}}
+    assert near_misses(variables, "upgrade", "upgrade", direct=()) == {"eks_plan_output": "save_plan"}
+
+
+@pytest.mark.parametrize(
+    ("words", "found"),
+    [
+        ("eks_save_plan: true", {"eks_save_plan": "save_plan"}),
+        ("eks_plan plan.json", {"eks_plan": "plan"}),
+        ("fail_on_drift", {"fail_on_drift": "fail_on_change"}),
+        ("the plan in eks_plan.json", {}),
+    ],
+)
+def test_a_plan_variable_without_a_value_is_found(words, found):
+    assert without_value({"_raw_params": words}, "provision", "eks") == found

@@ -19,7 +19,7 @@ from .defaults import with_defaults
 from .imports import COLLECTION, import_chains, is_first_play
 from .inventory import host_variables
 from .names import GUARDS, PLAN_GUARDS, misspellings, options_of, stray_spec_keys
-from .plan_names import COMMANDS, near_misses
+from .plan_names import COMMANDS, is_registered, near_misses, without_value
 from .values import is_blank
 
 # Each module, and the playbook or role that runs it.
@@ -186,6 +186,16 @@ def _check_plan_names(action: Any, entry: str, variables: Mapping[str, Any], pre
                 f"{name} is set, but converge.eks.{entry} does not read it here, and would write {loss}. "
                 f"Use {meant}. If {name} is a variable of your own, rename it."
             )
+    for word, option in without_value(variables, entry, prefix).items():
+        if is_off(task.args.get(option)):
+            value = "true" if option == "fail_on_change" else "FILE"
+            problems.append(f"-e {word} sets nothing, so the run would write. Use -e {prefix}_{option}={value}.")
+    if is_registered(task.args.get("plan")):
+        names = " or ".join(dict.fromkeys((f"{prefix}_plan", f"{entry}_plan")))
+        problems.append(
+            f"{names} holds a task's result, but is the variable for a saved plan. "
+            "Register the result under another name. To apply a preview's plan, give the key plan of its result."
+        )
     if "clusters" in direct and variables.get("kind") == "converge.eks plan" and is_off(task.args.get("plan")):
         problems.append(f"A saved plan is given with -e @FILE, where it binds nothing. Use -e {prefix}_plan=FILE.")
     if problems:

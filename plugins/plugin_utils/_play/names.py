@@ -12,7 +12,8 @@ from .spec_keys import SPEC_KEYS
 from .values import file_of, words_in_templates
 
 # These options only restrict a run. If one is misspelt, the run would go ahead unguarded and nobody would notice.
-PLAN_GUARDS = ("save_plan", "plan_markdown", "fail_on_change", "plan")
+PREVIEWING = ("save_plan", "plan_markdown", "fail_on_change")
+PLAN_GUARDS = (*PREVIEWING, "plan")
 GUARDS = ("account_id", "fail_on", *PLAN_GUARDS)
 
 ROLES = ("provision", "upgrade", "destroy", "audit")

@@ -31,10 +31,27 @@ def near_misses(variables: Mapping[str, Any], entry: str, prefix: str, *, direct
     for name, value in variables.items():
         if option := _resembled(str(name), entry, prefix, is_direct=name in direct):
             is_bare = str(name).isalpha() and not str(name).lower().startswith("eks")
-            if not is_off(value) and not _is_for_another(value, entry) and (not is_bare or _may_be_plan(value)):
+            is_unrelated = _is_for_another(value, entry) or (is_registered(value) and "plan" not in value)
+            if not is_off(value) and not is_unrelated and (not is_bare or _may_be_plan(value)):
                 found[name] = option
     used = used_names(variables) if found else ()
     return {name: option for name, option in found.items() if name not in used}
+
+
+def without_value(variables: Mapping[str, Any], entry: str, prefix: str) -> dict[str, str]:
+    """As `near_misses`, for the words of `-e` that lack an equals sign. Ansible sets no variable for those."""
+    found = {}
+    for word in re.findall(r"(?<!\S)[\w-]+(?=:|\s|$)", str(variables.get("_raw_params", ""))):
+        exact = {f"{own}_{option}": option for own in (prefix, entry) for option in PLAN_GUARDS}.get(word)
+        # The rest of an unquoted sentence lands there too, and may hold the word "plan".
+        if option := exact or ("_" in word and _resembled(word, entry, prefix, is_direct=True)):
+            found[word] = option
+    return found
+
+
+def is_registered(value: Any) -> bool:
+    """Whether this is a task's result."""
+    return isinstance(value, Mapping) and "changed" in value
 
 
 def _resembled(name: str, entry: str, prefix: str, *, is_direct: bool) -> str | None:
