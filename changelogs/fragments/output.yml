@@ -14,6 +14,13 @@ minor_changes:
   - >-
     A variable whose name is close to ``eks_save_plan``, ``eks_plan_markdown``, ``eks_fail_on_change`` or ``eks_plan``, such as
     ``eks_plan_file``, is refused.
+breaking_changes:
+  - >-
+    ``eks_plan``, ``provision_plan``, ``upgrade_plan`` and ``destroy_plan`` now name a saved plan. Rename a variable or a
+    registered result of your own that has such a name.
+  - >-
+    The roles no longer rescue their own failure, so ``ansible_failed_result`` is set only by a ``rescue`` of your own.
+    In ``always``, test ``provision_result is failed``.
 bugfixes:
   - >-
     A role prints an error once, and its recap counts ``changed`` after writes and no longer says ``rescued=1``.

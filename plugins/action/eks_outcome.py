@@ -12,7 +12,7 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..plugin_utils._artifacts import published
+from ..plugin_utils._last_task import is_result_hidden
 from ..plugin_utils._screen import error_of, failure, may_show, show_error
 
 OPTIONS = {"role": {"type": "str", "required": True, "choices": ["provision", "upgrade", "destroy", "audit"]}}
@@ -27,11 +27,13 @@ class ActionModule(ActionBase):
         variables = task_vars or {}
         if role == "audit":
             return self._end_audit(variables["audit_report"]["reasons"])
+        if is_result_hidden(self._task, role):
+            return {"changed": False}  # The role's first task then fails by itself.
         result = variables.get(f"{role}_result") or {}
         outcomes = (result.get("outcome") or {}).values()
         if result.get("failed") or not outcomes or any(outcome["failed"] for outcome in outcomes):
             raise failure(self._task, f"The {role} role failed.", error_of(result))
-        return {"changed": False, "ansible_stats": published(role, result, variables)}
+        return {"changed": False}
 
     def _end_audit(self, reasons: list[str]) -> dict[str, Any]:
         if not reasons:

@@ -10,7 +10,7 @@ short_description: End one of the collection's roles
 version_added: 0.1.0
 description:
   - The roles run this as their last task. It is of no use in a play of your own.
-  - It reads what the role registered, and publishes the artifacts for workflows. If the role's work failed, it fails.
+  - It reads what the role registered, and fails if the role's work failed.
 author:
   - converge.eks contributors (@converge)
 attributes:

@@ -7,9 +7,16 @@ from typing import Any
 from ansible.errors import AnsibleActionFail
 from ansible.utils.display import Display
 
+from ..module_utils._common.text import is_off
 from ._action import ModuleAction
 from ._artifacts import published
-from ._screen import error_of, is_ours, may_show, show, show_error
+from ._last_task import is_result_hidden, may_be_skipped
+from ._play.names import PREVIEWING
+from ._screen import TaskFailed, error_of, is_ours, may_show, show, show_error
+
+# Each explains the line that Ansible prints next.
+PREVIEW_NOTE = "This was a preview, and none of that was done."
+FAILURE_NOTE = "(Ansible still prints ok or changed for this task. The role's last task fails.)"
 
 
 class OutcomeAction(ModuleAction):
@@ -27,22 +34,34 @@ class OutcomeAction(ModuleAction):
             result = {"failed": True, "changed": False, "steps": [], "msg": error.message}
         if shows and (summary := result.get("summary")) and not self.has_relayed_plan:
             show(summary)
-        if in_role and not Display().verbosity:
-            _shorten_diff(result)
-        if not result.get("failed"):
-            return result
-        # This is imported late, so that a task that succeeds does not pay for it.
-        from ..module_utils._workflows.outcome import failed_result, failed_target
-
         host, command = str(variables.get("inventory_hostname")), task.action.rpartition("eks_")[2]
-        result.update(failed_result(task.args, result, host, check_mode=bool(task.check_mode)))
-        if in_role:
-            # The role lets this task pass and fails in its last, which then can publish nothing.
-            result["ansible_stats"] = published(command, result, variables)
-            result.pop("exception", None)
-            if shows:
-                show_error(f"{command} failed for {failed_target(task.args, result, host)}.", error_of(result))
-        return result
+        if result.get("failed"):
+            # This is imported late, so that a task that succeeds does not pay for it.
+            from ..module_utils._workflows.outcome import failed_result
+
+            result.update(failed_result(task.args, result, host, check_mode=bool(task.check_mode)))
+        if shows and result.get("changed") and any(not is_off(task.args.get(each)) for each in PREVIEWING):
+            show([PREVIEW_NOTE])
+        if not in_role:
+            return result
+        if not Display().verbosity:
+            _shorten_diff(result)
+        if result.get("failed"):
+            self._tell_failure(command, result, variables, shows=shows)
+        # A later task would not run if another host of the wave timed out here.
+        return {**result, "ansible_stats": published(command, result, variables)}
+
+    def _tell_failure(self, role: str, result: dict[str, Any], variables: dict[str, Any], *, shows: bool) -> None:
+        """The role lets this task pass and fails in its last. Where that one might not, this one fails after all."""
+        from ..module_utils._workflows.outcome import failed_target
+
+        task = self._task
+        result.pop("exception", None)
+        if is_result_hidden(task, role) or may_be_skipped(task, role, variables):
+            raise TaskFailed(error_of(result), {key: value for key, value in result.items() if key != "msg"})
+        if shows:
+            target = failed_target(task.args, result, str(variables.get("inventory_hostname")))
+            show_error(f"{role} failed for {target}.", f"{error_of(result)}\n{FAILURE_NOTE}")
 
 
 def _shorten_diff(result: dict[str, Any]) -> None:

@@ -40,7 +40,8 @@ def test_a_fleets_waves_share_one_file_which_binds_them(ansible, box, make_clust
     def saved(path):
         return list(json.loads((tmp_path / path).read_text())["clusters"])
 
-    provision("-e", "eks_save_plan=plan.json eks_plan_markdown=plan.md")
+    preview = provision("-e", "eks_save_plan=plan.json eks_plan_markdown=plan.md")
+    assert preview.output.count("This was a preview") == 2
     assert (saved("plan.json"), box.writes()) == (keys("blog", "shop"), [])
     assert (tmp_path / "plan.md").read_text().count("tags.a none -> b") == 2
     shutil.copy(tmp_path / "plan.json", tmp_path / "later.json")
@@ -48,7 +49,8 @@ def test_a_fleets_waves_share_one_file_which_binds_them(ansible, box, make_clust
     assert saved("later.json") == keys("shop")
 
     assert "differs from the approved" in provision("-e", "eks_plan=plan.json", value="c", succeeds=False).output
-    assert provision("-e", "eks_plan=plan.json eks_serial=2").changed == 2
+    applied = provision("-e", "eks_plan=plan.json eks_serial=2")
+    assert applied.changed == 2 and "preview" not in applied.output
     assert tags(box, "blog") == tags(box, "shop") == {"a": "b"}
 
 
@@ -94,6 +96,7 @@ def test_the_examples_last_job_neither_runs_unbound_nor_previews(ansible, variab
         ({"eks_plan": "plan.json", "provision_plan": ""}, {}, {}, "provision_plan is for the role"),
         ({}, {}, {"eks_fail_on_change": True}, "eks_fail_on_change is in the group_vars"),
         ({"kind": "converge.eks plan", "format": 1, "clusters": {}}, {}, {}, "Use -e eks_plan=FILE"),
+        ({"provision_plan": {"changed": False}}, {}, {}, "provision_plan holds a task's result"),
         ({"eks_plan": "{{ misspelt }}"}, {}, {}, "misspelt"),
     ],
 )
@@ -104,6 +107,11 @@ def test_a_plan_variable_that_would_be_lost_is_refused(ansible, box, tmp_path, e
     (tmp_path / "hosts.yml").write_text(yaml.safe_dump({"all": {"vars": inventory}}))
     outcome = ansible.playbook(folder / "provision.yml", {"eks_spec": SPEC, **extra}, "-i", "hosts.yml", succeeds=False)
     assert fragment in outcome.output and not box.calls
+
+
+def test_a_plan_variable_that_is_typed_as_a_flag_is_refused(ansible, box):
+    outcome = ansible.playbook("converge.eks.provision", {"eks_spec": SPEC}, "-e", "eks_fail_on_change", succeeds=False)
+    assert "Use -e eks_fail_on_change=true." in outcome.output and not box.calls
 
 
 def test_a_role_refuses_the_playbooks_variable(ansible, box):
