@@ -16,8 +16,8 @@ minor_changes:
     ``eks_plan_file``, is refused.
 breaking_changes:
   - >-
-    ``eks_plan``, ``provision_plan``, ``upgrade_plan`` and ``destroy_plan`` now name a saved plan. Rename a variable or a
-    registered result of your own that has such a name.
+    ``eks_plan``, ``provision_plan``, ``upgrade_plan`` and ``destroy_plan`` now name a saved plan. Rename a variable of your own
+    that has such a name. With the roles, a result of this collection's modules that was registered under one only brings a warning.
   - >-
     The roles no longer rescue their own failure, so ``ansible_failed_result`` is set only by a ``rescue`` of your own.
     In ``always``, test ``provision_result is failed``.

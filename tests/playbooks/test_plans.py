@@ -118,3 +118,22 @@ def test_a_role_refuses_the_playbooks_variable(ansible, box):
     role = {"ansible.builtin.include_role": {"name": "converge.eks.provision"}, "vars": {"provision_spec": SPEC}}
     output = ansible.tasks([role], "-e", "eks_save_plan=plan.json", succeeds=False).output
     assert "Use provision_save_plan." in output and not box.calls
+
+
+def test_a_result_that_an_older_playbook_registers_as_the_roles_plan_is_only_warned_of(ansible, make_cluster):
+    make_cluster()
+    route = {"cluster_name": "shop", "region": "eu-west-1", "version": "1.33"}
+    tasks = [
+        {"converge.eks.eks_upgrade_info": route, "register": "upgrade_plan"},
+        {
+            "ansible.builtin.include_role": {"name": "converge.eks.upgrade"},
+            "vars": {f"upgrade_{option}": value for option, value in route.items()},
+        },
+    ]
+    assert "upgrade_plan holds a task's result and no saved plan" in ansible.tasks(tasks).output
+
+
+def test_spec_files_with_a_space_between_them_are_refused(ansible, box, tmp_path):
+    (tmp_path / "base.yml").write_text(yaml.safe_dump(SPEC))
+    outcome = ansible.playbook("converge.eks.provision", None, "-e", "eks_spec_file=base.yml prod.yml", succeeds=False)
+    assert "prod.yml is not read" in outcome.output and not box.calls

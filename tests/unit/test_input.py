@@ -147,3 +147,10 @@ def test_errors_are_sorted(operation, code, message, status, kind):
     error = sort_reply("eks", operation, code=code, message=message, status=status)
     assert type(error).__name__ == kind
     assert f"eks:{operation} failed with {code}" in str(error)
+
+
+@pytest.mark.parametrize("password", ["!hunter2", "*hunter2", "!hunter!2"])
+def test_a_password_that_yaml_misreads_is_not_quoted(password):
+    with pytest.raises(Failure, match="line 1") as failure:
+        parse(f"password: {password} ", "configuration_values")
+    assert "hunter" not in str(failure.value)

@@ -195,6 +195,8 @@ def _unreadable(error: Exception, what: str, text: str = "") -> Failure:
     if "\0" in text:
         return Failure(f"{what} holds NUL characters, as UTF-16 text does. Save it as UTF-8.")
     problem = getattr(error, "problem", None) or getattr(error, "reason", None) or "a value cannot be read"
+    # An unquoted password that starts with "!" or "*" is read as a tag or an alias, which the parser would quote.
+    problem = re.sub(r"""(tag|handle|alias) ['"].*""", r"\1 (put a value that starts with ! or * in quotes)", problem)
     mark = getattr(error, "problem_mark", None)
     # The parser may notice a mistake only a line or two later.
     near = text.splitlines()[max(mark.line - 2, 0) : mark.line + 1] if mark else []

@@ -5,6 +5,7 @@ The action plugin calls this, so the checks cost no task. It imports nothing hea
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -19,7 +20,7 @@ from .defaults import with_defaults
 from .imports import COLLECTION, import_chains, is_first_play
 from .inventory import host_variables
 from .names import GUARDS, PLAN_GUARDS, misspellings, options_of, stray_spec_keys
-from .plan_names import COMMANDS, is_registered, near_misses, without_value
+from .plan_names import COMMANDS, is_planless_result, is_registered, near_misses, without_value
 from .values import is_blank
 
 # Each module, and the playbook or role that runs it.
@@ -62,6 +63,10 @@ def _complete(action: Any, variables: Mapping[str, Any]) -> None:
         if entry in ASSUMING and is_first_play(action._loader, entry):
             task.args["follows_other_tasks"] = False
     elif variables.get("ansible_collection_name") == "converge.eks":
+        # Playbooks that are older than this variable may register eks_upgrade_info's result as upgrade_plan.
+        if is_planless_result(task.args.get("plan")):
+            _warn(f"{entry}_plan holds a task's result and no saved plan, so the run is not held to a plan.")
+            task.args["plan"] = ""
         for guard in options_of(action._loader, entry):
             is_other_guard = guard in GUARDS and guard not in PLAN_GUARDS
             if is_other_guard and f"eks_{guard}" in variables and _is_unset(action, entry, guard, variables):
@@ -157,6 +162,9 @@ def _compare_with_arn(
 def _check_names(action: Any, entry: str, variables: Mapping[str, Any], prefix: str) -> None:
     for name in stray_spec_keys(variables, f"{prefix}_spec"):
         _warn(f'"{name}" is beside {prefix}_spec, where it has no effect. If it belongs to the spec, indent it.')
+    spec_file = action._task.args.get("spec_file")
+    if spec_file and (lost := re.search(r"\S+\.(ya?ml|json)(?!\S)", str(variables.get("_raw_params", "")))):
+        raise Refused(f"{lost[0]} is not read, as -e ends a value at a space. Join the spec's files with commas alone.")
     if entry in COMMANDS:
         _check_plan_names(action, entry, variables, prefix)
     elif entry == "audit" and not is_off(variables.get("eks_fail_on_change")):

@@ -49,6 +49,11 @@ def without_value(variables: Mapping[str, Any], entry: str, prefix: str) -> dict
     return found
 
 
+def is_planless_result(value: Any) -> bool:
+    """Whether one of our modules returned this after a success, without being asked to save a plan."""
+    return is_registered(value) and "steps" in value and "plan" not in value and not value.get("failed")
+
+
 def is_registered(value: Any) -> bool:
     """Whether this is a task's result."""
     return isinstance(value, Mapping) and "changed" in value
