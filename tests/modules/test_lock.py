@@ -144,6 +144,28 @@ def test_a_second_run_waits_and_plans_again_and_the_lock_is_no_change(run, box, 
     assert all(THEIRS[field] in lines.read_text() for field in ("command", "caller", "machine", "since"))
 
 
+def test_next_is_not_one_version_further_after_the_wait(run, box, make_cluster):
+    make_cluster(version="1.32")
+
+    def finish_their_upgrade(_call):
+        box.client("eks").update_cluster_version(name="shop", version="1.33")
+        box.settle()
+        free(box)
+
+    hold(box)
+    box.faults.add(on_lock("GetParameter", after=True, action=finish_their_upgrade))
+    assert not run("eks_upgrade", cluster_name="shop", version="next")["changed"]
+    assert box.client("eks").describe_cluster(name="shop")["cluster"]["version"] == "1.33"
+
+
+def test_a_cluster_that_was_seen_before_the_wait_is_not_lost_to_a_stale_answer(run, box, make_cluster):
+    make_cluster()
+    gone = Fault("DescribeCluster", error="ResourceNotFoundException", status=404)
+    box.faults.add(on_lock("PutParameter", action=lambda _call: box.faults.add(gone)))
+    run("eks_provision", **TAG)
+    assert operations(box.writes()) == ["TagResource"]
+
+
 def test_a_plan_that_only_waits_takes_the_lock_if_a_write_follows(run, box, make_cluster, given):
     make_cluster()
     eks, tags, started = box.client("eks"), {"team": "web"}, box.now()

@@ -73,7 +73,7 @@ class Aws:
         return self.remember(key, compute, keep=bool)
 
     def remember_always(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """As `remember`, for what no other run can change: clients, the caller, AWS's catalogues."""
+        """As `remember`, for what outlasts `forget_reads`: clients, the caller, catalogues, the task's decisions."""
         self._lasting.add(key)
         return self.remember(key, compute)
 

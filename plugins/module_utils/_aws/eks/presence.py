@@ -91,7 +91,8 @@ class Presence:
         return [item if isinstance(item, str) else item[f"{self.key}Name"] for item in listed]
 
     def _history(self, aws: Aws) -> _History:
-        return aws.remember(("presence", self.describe.operation, str(self.describe.request)), _History)
+        # The plan under the lock must doubt a "not found" for what the plan before it saw.
+        return aws.remember_always(("presence", self.describe.operation, str(self.describe.request)), _History)
 
 
 def cluster_presence(name: str) -> Presence:

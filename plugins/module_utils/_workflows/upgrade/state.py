@@ -95,7 +95,9 @@ def _target(state: UpgradeState) -> str:
     asked = state.request.version or here
     if asked not in (NEXT, LATEST):
         return asked
-    return state.context.aws.resolutions.resolve(f"{asked} version", lambda: _meaning(state, asked))
+    aws, symbol = state.context.aws, f"{asked} version"
+    # A run that waited for the lock while another made this very upgrade must not go one version further.
+    return aws.remember_always(symbol, lambda: aws.resolutions.resolve(symbol, lambda: _meaning(state, asked)))
 
 
 def _minors_ahead(state: UpgradeState) -> list[str]:
