@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from datetime import UTC
+from typing import TYPE_CHECKING
 
 from ..._aws.arns import Arn, is_arn
 from ..._aws.tags import CREATED_BY_US
-from ..._resources.base.context import ClusterContext
+
+if TYPE_CHECKING:  # The action plugins import this, and must stay light.
+    from ..._resources.base.context import ClusterContext
 
 
 @dataclass(frozen=True)
