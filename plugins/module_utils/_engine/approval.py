@@ -32,7 +32,8 @@ class ApprovedWrite:
 
 def approve(label: str, plan: Plan) -> list[ApprovedWrite]:
     """What approving this resource's plan allows."""
-    steps = [each for step in (*plan.writes, *plan.possible_steps) for each in (step, *step.fallback)]
+    listed = (*plan.writes, *plan.possible_steps, *plan.equivalent_steps)
+    steps = [each for step in listed for each in (step, *step.fallback)]
     approved = [_approved(inert(label), Fingerprint(plan, step), step) for step in steps]
     return approved + [ApprovedWrite(inert(label), call, inert(text)) for call, text in plan.possible_writes.items()]
 

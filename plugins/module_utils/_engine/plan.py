@@ -163,8 +163,10 @@ class Plan:
     # By operation, the writes that can only be found during the run, such as those that remove what a cluster leaves.
     # Each has the words that the plan shows for it, and approving the plan allows it.
     possible_writes: dict[str, str] = field(default_factory=dict)
-    # Steps that are needed only if a controller fails to do what an approved step asks of it.
+    # Steps that only the run can tell are needed, as when a controller fails to do what an approved step asks of it.
     possible_steps: list[Step] = field(default_factory=list)
+    # Steps that do a part of what `steps` do, in case the service does the rest first. They are approved, not shown.
+    equivalent_steps: list[Step] = field(default_factory=list)
 
     @property
     def writes(self) -> list[Step]:
@@ -180,6 +182,7 @@ class Plan:
         self.outputs = {**self.outputs, **other.outputs}
         self.possible_writes = {**self.possible_writes, **other.possible_writes}
         self.possible_steps += other.possible_steps
+        self.equivalent_steps += other.equivalent_steps
         self.removes |= other.removes
         self.identity = self.identity or other.identity
         return self

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from ..._aws.arns import can_mean, identity_of, is_arn, is_principal
+from ..._aws.arns import Arn, can_mean, identity_of, is_arn, is_principal
 from ..._aws.optional import unless_denied
 from ..._aws.session import Aws
 from ..._common.errors import LAG_SECONDS
@@ -75,11 +75,15 @@ class EntryLookup:
 def creators_entry(context: ClusterContext, given: str) -> Json | None:
     """If `given` is the caller, the entry that EKS will make for it with a new cluster."""
     caller, principal = context.aws.caller, context.role_arn(given, [])
-    if not is_principal(caller, principal):
-        return None
-    admin = {"policyArn": policy_arn(CLUSTER_ADMIN, caller.partition), "accessScope": {"type": "cluster"}}
+    return admins_entry(context.name, principal) if is_principal(caller, principal) else None
+
+
+def admins_entry(cluster: str, principal: str) -> Json:
+    """The entry that EKS makes for a cluster's creator."""
+    policy = policy_arn(CLUSTER_ADMIN, Arn.parse(principal).partition)
+    admin = {"policyArn": policy, "accessScope": {"type": "cluster"}}
     return {
-        **address(context.name, principal),
+        **address(cluster, principal),
         "accessEntryArn": UNKNOWN,
         "type": STANDARD,
         "username": default_username(principal),

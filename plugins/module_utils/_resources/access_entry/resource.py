@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from ..._aws.arns import Arn, is_arn, is_principal
@@ -26,7 +26,7 @@ from ..base.successors import SuccessorCheck
 from . import rules
 from .export import export_options
 from .fields import FIELDS, OPTIONS, STANDARD
-from .lookup import EntryExists, EntryLookup, address, creators_entry
+from .lookup import EntryExists, EntryLookup, address, admins_entry, creators_entry
 from .origin import entries_made_by_people, roles_with_standard_entries
 from .policies import (
     Grants,
@@ -54,6 +54,12 @@ class ObservedEntry(Observed):
     precedes_first_entries: bool = False
     # True if it is this task that gives the cluster access entries, so that none could be read.
     is_predicted: bool = False
+    is_of_new_cluster: bool = False
+    # These are set only for a saved plan, which has to allow for the entries that EKS makes during the run.
+    # True if the principal may turn out to be the cluster's creator, or not to be: another role can apply the plan.
+    may_be_creator: bool = False
+    # True if EKS may make the entry for a role of its own, such as a new capability's.
+    may_be_admitted: bool = False
 
 
 class AccessEntry(ClusterChild[ObservedEntry]):
@@ -83,8 +89,11 @@ class AccessEntry(ClusterChild[ObservedEntry]):
     @classmethod
     def to_purge(cls, context: ClusterContext) -> list[Json]:
         """This includes the entries of capabilities. `spared_from_purge` keeps those of the capabilities that stay."""
-        found = (entry["principalArn"] for entry in entries_made_by_people(context))
-        return [{"principal_arn": arn, "exact": True} for arn in found if not is_principal(context.aws.caller, arn)]
+        found = [entry["principalArn"] for entry in entries_made_by_people(context)]
+        own = [arn for arn in found if is_principal(context.aws.caller, arn)]
+        # A plan is often saved by another role than the one that applies it.
+        planners = context.aws.resolutions.resolve("the caller's access entries", lambda: " ".join(own)).split()
+        return [{"principal_arn": arn, "exact": True} for arn in found if arn not in (*own, *planners)]
 
     @property
     def label(self) -> str:
@@ -169,6 +178,8 @@ class AccessEntry(ClusterChild[ObservedEntry]):
         if takes_entries(observed.cluster) and not takes_entries(self.context.describe()):
             self._predict_entry(observed)
         observed.precedes_first_entries = not (is_created(self.context) and takes_entries(self.context.describe()))
+        if self.present and aws.resolutions.is_binding:
+            self._foresee_eks(observed)
         before, after = self._grants(observed)
         if after.keys() - before.keys():
             read = partial(aws.collect, "eks", "ListAccessPolicies", "accessPolicies")
@@ -179,11 +190,37 @@ class AccessEntry(ClusterChild[ObservedEntry]):
 
     def _predict_entry(self, observed: ObservedEntry) -> None:
         """For a cluster that has no entries yet, and that this task creates or takes out of CONFIG_MAP."""
-        observed.is_predicted, is_new = True, self.context.describe() is None
+        observed.is_predicted = True
+        is_new = observed.is_of_new_cluster = self.context.describe() is None
         if is_new and dig(observed.cluster, "accessConfig.bootstrapClusterCreatorAdminPermissions") is not False:
             observed.live = creators_entry(self.context, observed.want["principal_arn"])
         if not self.present:
             observed.to_remove = [self.context.role_arn(self.principal, [])]
+
+    def _foresee_eks(self, observed: ObservedEntry) -> None:
+        principal, peers = observed.want["principal_arn"], self.context.peers
+        has_admin = dig(observed.cluster, "accessConfig.bootstrapClusterCreatorAdminPermissions") is not False
+        is_standard = observed.want.get("type", STANDARD) == STANDARD
+        observed.may_be_creator = observed.is_predicted and has_admin and is_standard
+        users = (user.label for role in self.role_names() for user in peers.users_of(role) if user.gets_standard_entry)
+        admitted = (observed.upstream.pending(label).get("admitted_role") for label in (self.context.label, *users))
+        observed.may_be_admitted = observed.live is None and principal in admitted
+
+    def _other_outcome(self, observed: ObservedEntry) -> Plan:
+        """What the run does if EKS makes the entry first or, where that was expected, does not."""
+        if observed.live:
+            return Plan(possible_steps=self.create(replace(observed, live=None)).steps)
+        principal = observed.want["principal_arn"]
+        made = admins_entry(self.cluster, principal)
+        settings = self.update(replace(observed, live=made), made).steps
+        plan = Plan(equivalent_steps=[step for step in settings if not step.operation.endswith("AccessPolicy")])
+        # A new cluster's creator is the caller, who loses no rights without allow_lockout.
+        if observed.may_be_creator and (self.want.get("allow_lockout") or not observed.is_of_new_cluster):
+            grants = self._grants(replace(observed, live=made))
+            _gains, plan.possible_steps = policy_steps(address(self.cluster, principal), *grants)
+        if observed.may_be_admitted and self.policies is not None and self.want.get("purge_access_policies", True):
+            plan.possible_writes = {"DisassociateAccessPolicy": "revoke the policies that EKS grants it"}
+        return plan
 
     def _grants(self, observed: ObservedEntry) -> tuple[Grants, Grants]:
         """The policies as they are, and as they will be."""
@@ -231,6 +268,8 @@ class AccessEntry(ClusterChild[ObservedEntry]):
             summary = f"look at the {self.title} once cluster {self.cluster} takes access entries"
             plan.steps.append(Step(action=Action.WAIT, summary=summary))
             plan.possible_writes = {"DeleteAccessEntry": "delete it, if EKS makes one"}
+        if observed.may_be_creator or observed.may_be_admitted:
+            plan.extend(self._other_outcome(observed))
         if observed.live and observed.locks_out_caller:
             losses = " and ".join(self._losses(observed, observed.live))
             plan.refusals.append(
