@@ -17,7 +17,8 @@ from .roll import LATEST, is_custom, target_minor
 
 
 def pin(aws: Aws, observed: ObservedNodegroup) -> None:
-    if not aws.resolutions.is_binding:
+    # A group that is being deleted is observed again as a new one.
+    if not aws.resolutions.is_binding or dig(observed.live, "status") == "DELETING":
         return
     _leave_size_to_autoscaler(aws, observed)
     if observed.live:
@@ -56,4 +57,10 @@ def _pin_rolls(aws: Aws, observed: ObservedNodegroup, live: Json) -> None:
 
 def _newest(aws: Aws, observed: ObservedNodegroup, ami_type: str, minor: str) -> str | None:
     check = f"which release of {ami_type} is the newest, so the plan leaves that to EKS"
-    return unless_denied(partial(latest_release, aws, ami_type, minor), check=check, warnings=observed.warnings)
+
+    def read() -> str:
+        read_latest = partial(latest_release, aws, ami_type, minor)
+        return unless_denied(read_latest, check=check, warnings=observed.warnings) or ""
+
+    # What the plan could not pin stays so, even if the role that applies it may read more.
+    return aws.resolutions.resolve(f"pinned release of {ami_type} for {minor}", read) or None

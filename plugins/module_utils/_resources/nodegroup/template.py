@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from ..._aws.services.ec2 import find_template_version
 from ..._aws.session import Aws
+from ..._common.errors import Refusal
 from ..._common.types import Json
 
 
@@ -41,4 +42,12 @@ def _find(aws: Aws, template: Json, *, fresh: bool) -> TemplateVersion | None:
     if fresh:
         aws.forget(key)
     found = aws.remember_found(key, lambda: find_template_version(aws, template))
+    if found and not template.get("id"):
+        _check_is_as_planned(aws, template["name"], found["LaunchTemplateId"])
     return TemplateVersion(str(found["VersionNumber"]), found.get("LaunchTemplateData", {})) if found else None
+
+
+def _check_is_as_planned(aws: Aws, name: str, template_id: str) -> None:
+    """A request that names a template and a number would be the same with another template's content."""
+    if aws.resolutions.resolve(f"id of launch template {name}", lambda: template_id) != template_id:
+        raise Refusal([f"The launch template {name} was made again since the plan. Save a new plan."])

@@ -52,13 +52,20 @@ class LoadBalancerObjects:
         key = ("load balancer objects", name)
         if not upstream.is_applying:
             aws.forget(key)
-        planned = aws.remember(key, lambda: _read(self.gateway, name) if _has_api(self.context) else ObservedObjects())
+        planned = aws.remember(key, lambda: self._read_as_planned() if _has_api(self.context) else ObservedObjects())
         if not upstream.is_applying or not planned.exposures:
             return planned
         if rejections := _rejections(self.gateway, name):
             return ObservedObjects(error=rejections[0])
         # Only the planned objects are deleted, because a GitOps tool may create them again without end.
         return _read(self.gateway, name, only=planned.uids)
+
+    def _read_as_planned(self) -> ObservedObjects:
+        """The role or the machine that saved a plan may have had no way into Kubernetes."""
+        found = _read(self.gateway, self.context.name)
+        if self.context.aws.resolutions.resolve("Kubernetes can be read", lambda: not found.error) or found.error:
+            return found
+        return ObservedObjects(error="The run that saved the plan could not read it.")
 
     def plan(self, observed: ObservedObjects) -> Plan:
         if observed.error:
