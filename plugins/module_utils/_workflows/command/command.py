@@ -7,31 +7,26 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from ..._aws.credentials import CONNECTION
 from ..._common.errors import Failure
-from ..._common.options import WAITING
 from ..._common.places import source_of
 from ..._common.types import Json
 from ..._engine.approval import Approval, approve
-from ..._engine.fingerprint import digest
 from ..._engine.graph import Graph
 from ..._engine.planner import TaskPlan, plan_all
 from ..._engine.run import Run
 from ..._engine.scheduler import DEFAULT_CONCURRENCY, Observations, apply_all
-from ..._kube.client.options import KUBERNETES
 from ..._resources.base.context import ClusterContext
 from ..._spec.refusals import located_plans
+from .given import input_digest
 from .guard import CommandGuard
 from .locking import locked
 from .markdown import as_markdown
-from .options import OPTIONS, read_options
+from .options import read_options
 from .plan_files import read_plans, write_markdown, write_plan
 from .saved_plan import SavedPlan, plan_for
+from .settling import wait_if_all_busy
 from .summary import PlanSummary, summarise
 from .target import Target
-
-# These say how a run is made, and not what it does.
-_NOT_INPUT = {*CONNECTION, *KUBERNETES, *WAITING, *OPTIONS, "account_id", "confirm", "follows_other_tasks", "spec_file"}
 
 
 @dataclass(frozen=True)
@@ -50,7 +45,7 @@ class Command:
     def __init__(self, name: str, run: Run, context: ClusterContext, options: Json) -> None:
         self._name, self._chosen = name, read_options(options)
         self._guard = CommandGuard(locks=self._chosen.locks)
-        self._input = digest({key: value for key, value in options.items() if key not in _NOT_INPUT})
+        self._input = input_digest(options)
         self.context, self._source = context, source_of(options)
         self.run = replace(
             run,
@@ -92,8 +87,7 @@ class Command:
         self.run.journal.warnings = warnings
         with locked(self.run, self.context, self._name, self._chosen.lock_timeout) as lock:
             self._guard.lock, self._guard.needs_lock = lock, False
-            self.context.aws.forget_reads()
-            self._bind()
+            self._look_again()
             return self._apply(*self._plan(build))
 
     def _bind(self) -> None:
@@ -106,11 +100,25 @@ class Command:
             resolutions.bind({})
 
     def _plan(self, build: Callable[[], Work]) -> tuple[Work, TaskPlan]:
+        warnings = list(self.run.journal.warnings)
+        work, plan = self._valid_plan(build)
+        differing = {label for label, _difference in self._guard.differences(plan)}
+        if not self.run.check_mode and wait_if_all_busy(self.run, plan, differing):
+            self.run.journal.warnings = warnings
+            self._look_again()
+            work, plan = self._valid_plan(build)
+        self._guard.check_whole(plan)
+        return work, plan
+
+    def _valid_plan(self, build: Callable[[], Work]) -> tuple[Work, TaskPlan]:
         work = build()
         plan = plan_all(self.run.gateway, work.graph)
         self.run.validate(located_plans(self.run.gateway, plan, self._source))
-        self._guard.check_whole(plan)
         return work, plan
+
+    def _look_again(self) -> None:
+        self.context.aws.forget_reads()
+        self._bind()
 
     def _show(self, plan: TaskPlan) -> PlanSummary:
         summary = summarise(self.target, plan)

@@ -20,12 +20,16 @@ class CommandGuard(WriteGuard):
         self.has_held_back = False
         self.lock: ClusterLock | None = None
 
-    def check_whole(self, plan: TaskPlan) -> None:
+    def differences(self, plan: TaskPlan) -> list[tuple[str, str]]:
+        """Each with the label of its resource."""
         if self.approval is None:
-            return
+            return []
         writes = ((each, step) for each in plan.resources for step in each.plan.writes)
         found = [(each.label, self.approval.difference(each.label, each.plan, step)) for each, step in writes]
-        if differences := [f"{label}: {difference}" for label, difference in found if difference]:
+        return [(label, difference) for label, difference in found if difference]
+
+    def check_whole(self, plan: TaskPlan) -> None:
+        if differences := [f"{label}: {difference}" for label, difference in self.differences(plan)]:
             raise Refusal(
                 differences, heading="The run differs from the approved plan, so nothing was written.", end=SAVE_AGAIN
             )
