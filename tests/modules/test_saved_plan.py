@@ -69,6 +69,7 @@ def test_a_value_that_someone_changed_since_is_not_overwritten(run, box, make_cl
     plan = save(run, spec=spec)
     tag(box, cluster, team="theirs")
     assert "the plan has other values for tags" in refused(run, spec=spec, plan=plan)
+    assert "theirs -> web" in run.fails("eks_provision", spec=spec, plan=plan)["summary"][1]
 
 
 def test_what_someone_else_did_of_a_step_may_be_missing(run, box, make_cluster):

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from ..._common.errors import Failure
+from ..._common.errors import Failure, Refusal
 from ..._common.places import source_of
 from ..._common.types import Json
 from ..._engine.approval import Approval, approve
@@ -107,7 +107,11 @@ class Command:
             self.run.journal.warnings = warnings
             self._look_again()
             work, plan = self._valid_plan(build)
-        self._guard.check_whole(plan)
+        try:
+            self._guard.check_whole(plan)
+        except Refusal:
+            self._show(plan)  # It has the values that the differences only name.
+            raise
         return work, plan
 
     def _valid_plan(self, build: Callable[[], Work]) -> tuple[Work, TaskPlan]:
