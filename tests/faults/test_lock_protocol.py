@@ -1,10 +1,8 @@
 """Runs compete for a lock in a simulation where one thread runs at a time, so that a seed decides everything."""
 
-import heapq
 import itertools
 import random
 import tempfile
-import threading
 from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
@@ -23,57 +21,10 @@ from ansible_collections.converge.eks.plugins.module_utils._common.errors import
 from ansible_collections.converge.eks.plugins.module_utils._engine.retry import Retrier
 
 from tests.faults.depth import FULL, seeded
+from tests.schedules.threads import Killed, SimulatedClock
 
 SCHEDULES = 5000 if FULL else 150
 RUNS = 5
-
-
-class Killed(BaseException):
-    pass
-
-
-class TurnClock:
-    """The thread with the earliest alarm runs, and no other."""
-
-    def __init__(self):
-        self._now, self._alarms, self._order = 0.0, [], itertools.count()
-
-    def now(self):
-        return self._now
-
-    def sleep(self, seconds):
-        turn = self._turn(seconds)
-        self._pass_on()
-        turn.wait()
-
-    def run(self, functions):
-        errors = []
-
-        def in_turn(function, turn):
-            turn.wait()
-            try:
-                function()
-            except BaseException as error:
-                errors.append(error)
-            self._pass_on()
-
-        threads = [threading.Thread(target=in_turn, args=(each, self._turn(0)), daemon=True) for each in functions]
-        for thread in threads:
-            thread.start()
-        self._pass_on()
-        for thread in threads:
-            thread.join()
-        if errors:
-            raise errors[0]
-
-    def _turn(self, seconds):
-        heapq.heappush(self._alarms, (self._now + seconds, next(self._order), turn := threading.Event()))
-        return turn
-
-    def _pass_on(self):
-        if self._alarms:
-            self._now, _order, turn = heapq.heappop(self._alarms)
-            turn.set()
 
 
 class Parameter:
@@ -162,7 +113,7 @@ class Contender:
 
 class World:
     def __init__(self, schedule, fault_rate):
-        self.chance, self.clock, self.fault_rate = seeded("lock protocol", schedule), TurnClock(), fault_rate
+        self.chance, self.clock, self.fault_rate = seeded("lock protocol", schedule), SimulatedClock(), fault_rate
         self.parameter = Parameter(self.clock, self.chance, lag=self.chance.choice([0, LAG_SECONDS]))
         self.writers, self.warnings, self.finished = [], [], 0
         self.clock.run([Contender(self, number) for number in range(RUNS)])

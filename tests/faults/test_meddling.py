@@ -156,6 +156,18 @@ def test_meddling_never_gives_a_wrong_ok(trial, acts, subtests):
             judge(trial, write, meddle(trial, write, act))
 
 
+def test_an_update_that_starts_as_ours_ends_and_undoes_it_is_noticed(run, box, make_cluster):
+    make_cluster(nodegroups=["general"])
+
+    def on_poll(_call):
+        box.settle()
+        update(box, "Nodegroup", "general")
+
+    box.faults.add(Fault("DescribeUpdate", action=on_poll))
+    result = run.fails("eks_nodegroup", cluster_name="shop", name="general", labels={"tier": "ours"})
+    assert result["changed"] and "Something else may be changing it back" in result["msg"]
+
+
 @pytest.mark.parametrize("act", [delete_cluster, and_settle(delete_cluster)], ids=["deleting", "gone"])
 def test_provision_notices_a_cluster_that_went_during_its_last_wait(act, run, box, make_cluster):
     make_cluster(nodegroups=["old"])

@@ -76,6 +76,8 @@ def test_the_reads_of_an_ordinary_cluster(box, run, clock):
         # As those, and the looks before.
         "ListPodIdentityAssociations": 5 + 1,
         "DescribeFargateProfile": 1 + 2,
+        # After a wait, for each resource whose stated settings another writer's update could undo.
+        "ListUpdates": 5,
     }
 
 

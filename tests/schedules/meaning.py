@@ -121,7 +121,9 @@ def _nodegroups(before, after, spec, hops):
             group["machine"] = _machine(live, item, spec)
         is_edited = any(group.get(option) != live.get(option) for option in ("machine", "launch_template"))
         is_new = "created_at" not in live
-        group["rolls"] = AtMost(0 if is_new else live["rolls"] + max(hops, is_edited))
+        # A successor is made in the first hop that its predecessor would be rolled in.
+        rolls_when_new = max(hops - 1, 0) if "replaces" in item else 0
+        group["rolls"] = AtMost(rolls_when_new if is_new else live["rolls"] + max(hops, is_edited))
         if not is_new and group["instance_types"] != live["instance_types"]:
             del group["created_at"]
 

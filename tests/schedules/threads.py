@@ -115,6 +115,25 @@ class Threads:
         return carrier
 
 
+class SimulatedClock(Threads):
+    """Keeps its own time, for a test that has no sandbox."""
+
+    def __init__(self):
+        self._time = 0.0
+        super().__init__(lambda: self._time, self._skip)
+
+    def _skip(self, seconds):
+        self._time += seconds
+
+    def run(self, functions):
+        """Each on a thread of its own, until all have ended."""
+        with Pool(self, len(functions)) as pool:
+            futures = [pool.submit(function) for function in functions]
+        self.close()
+        for future in futures:
+            future.result()
+
+
 class Lock:
     """Re-entrant, so it stands for both kinds."""
 

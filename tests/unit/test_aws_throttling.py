@@ -16,7 +16,7 @@ from ansible_collections.converge.eks.plugins.module_utils._engine.run import Ru
 from ansible_collections.converge.eks.plugins.module_utils._engine.scheduler import converge_one
 from botocore.exceptions import ClientError
 
-from tests.faults.test_lock_protocol import TurnClock
+from tests.schedules.threads import SimulatedClock
 from tests.unit.engine.fakes import Counter, FakeClock, Service
 
 THREADS = 32
@@ -88,7 +88,7 @@ def same_jitter(monkeypatch):
 
 
 def read_all(calls, admits, latency=0.05):
-    aws, left = LimitedAws(TurnClock(), admits, latency), list(range(calls))
+    aws, left = LimitedAws(SimulatedClock(), admits, latency), list(range(calls))
 
     def work():
         while left:

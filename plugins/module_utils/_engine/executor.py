@@ -51,6 +51,7 @@ class Executor:
         self._stalled: tuple[StalePlan, Step] | None = None
         # The step that was begun last, and its plan.
         self._begun: tuple[Plan, Step] | None = None
+        self._has_waited = False
 
     def converge(self) -> Applied:
         try:
@@ -99,7 +100,7 @@ class Executor:
         plan = self._reader.plan()
         self._run.validate([plan])
         if not plan.steps:
-            return _Round.CONVERGED
+            return self._confirm(plan)
         step, wait = plan.steps[0], self._last_wait or len(plan.steps) > 1
         if step.write is None and not wait:
             return _Round.LEFT_RUNNING
@@ -118,6 +119,14 @@ class Executor:
                 break
             outcome = self._write(plan, following, following.write, wait=True)
         return outcome
+
+    def _confirm(self, plan: Plan) -> _Round:
+        """A writer that was held up by the same wait starts as soon as it ends, and its update does not show yet."""
+        if not (self._has_waited and self._last_wait and plan.wait_for_running):
+            return _Round.CONVERGED
+        running = plan.wait_for_running.running(self._run.gateway)
+        self._join(running, planned=False)
+        return _Round.AGAIN if running else _Round.CONVERGED
 
     def _write(self, plan: Plan, step: Step, write: AnyWrite, *, wait: bool) -> _Round:
         self._run.guard.check_step(self._first.label, plan, step)
@@ -138,12 +147,14 @@ class Executor:
             self._reporter.end("left running")
             self._reader.look_at_started(step)
             return _Round.LEFT_RUNNING
+        self._has_waited |= step.wait is not None
         self._reporter.end("done")
         return _Round.WRITTEN
 
     def _wait(self, step: Step, *, planned: bool = True) -> None:
         self._reporter.begin(step, planned=planned)
         self._reporter.record_wait(step)
+        self._has_waited = True
         self._run.retrier.clock.sleep(SHORTEST_PAUSE)
         self._sender.follow(step, {})
         self._reader.note_finished(step)

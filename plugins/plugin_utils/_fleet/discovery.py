@@ -13,6 +13,7 @@ from typing import Any
 from ...module_utils._aws.arns import Arn
 from ...module_utils._aws.eks.presence import cluster_names
 from ...module_utils._aws.errors import NotFound
+from ...module_utils._aws.model import model_loader
 from ...module_utils._aws.session import Aws
 from ...module_utils._common.errors import Failure
 from ...module_utils._common.types import Json
@@ -24,18 +25,14 @@ READS_PER_REGION = 8  # EKS throttles each account and region separately
 CACHE_FORMAT = 1
 
 
-@cache
-def _shared_models() -> Any:
-    from botocore.loaders import create_loader
-
-    return create_loader()
+_shared_models = cache(model_loader)
 
 
 class _Reader(Aws):
     def _open_session(self) -> Any:
         # Each session would parse botocore's models again, which takes longer than reading a region.
         session = super()._open_session()
-        session.register_component("data_loader", _shared_models())
+        session.register_component("data_loader", _shared_models(session.get_config_variable("data_path")))
         return session
 
 

@@ -9,7 +9,7 @@ from ansible_collections.converge.eks.plugins.module_utils._common.errors import
 from ansible_collections.converge.eks.plugins.module_utils._engine import retry
 from ansible_collections.converge.eks.plugins.module_utils._engine.retry import Retrier
 
-from tests.faults.test_lock_protocol import TurnClock
+from tests.schedules.threads import SimulatedClock
 from tests.unit.engine.fakes import FakeClock
 
 
@@ -33,7 +33,7 @@ def test_polling_starts_within_a_second_and_slows_down():
 
 def watch(*works):
     """Each work is (kind, start, end). Returns for each the times of its polls."""
-    clock = TurnClock()
+    clock = SimulatedClock()
     retrier, polls = Retrier(clock=clock), [[] for _work in works]
 
     def wait(times, kind, start, end):
