@@ -40,7 +40,9 @@ def of_end(box, their_groups=()):
 
 
 def of_lock(box, runs):
-    if box.locks() and all(run.result and "lock" not in " ".join(run.warnings) for run in runs):
+    # A run with nothing to write leaves an earlier schedule's dead lock where it is.
+    has_taken_it = any(call.write and call.is_for_lock for run in runs for call in run.calls)
+    if has_taken_it and box.locks() and all(run.result and "lock" not in " ".join(run.warnings) for run in runs):
         yield "left behind: the lock, without a warning"
 
 

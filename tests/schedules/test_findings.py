@@ -98,6 +98,16 @@ def test_auto_mode_copies_no_tags_to_the_role_that_the_cluster_has(run, box, giv
     assert "team" not in [tag["Key"] for tag in box.client("iam").list_role_tags(RoleName=role)["Tags"]]
 
 
+@pytest.mark.parametrize("read", ["ListAttachedRolePolicies", "DescribeStacks"])
+def test_planned_steps_are_not_dropped_when_a_read_that_is_usually_optional_is_denied(run, box, read):
+    run("eks_provision", spec={"name": "shop"})
+    box.calls.clear()
+    box.faults.add(Fault(read, error="AccessDenied", status=403, times=None, when=lambda _call: bool(box.writes())))
+    result = run.fails("eks_provision", spec={"name": "shop", "default_tags": {"team": "web"}})
+    assert read in result["msg"]
+    assert not run.attempt("eks_provision", spec={"name": "shop"}).get("failed")
+
+
 def test_a_roll_under_the_longest_lag_sends_what_it_sends_without(run, box, given, shop):
     def roll(tier):
         box.calls.clear()

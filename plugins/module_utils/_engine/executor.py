@@ -42,7 +42,9 @@ class Executor:
         self._run = run
         self._first = first
         self._last_wait = last_wait
-        upstream = replace(upstream, is_first_look=lambda: self._reader.latest is first)
+        upstream = replace(
+            upstream, is_first_look=lambda: self._reader.latest is first, has_planned_steps=bool(first.plan.steps)
+        )
         self._reader: StableReader = StableReader(resource, upstream, first, run.retrier.clock)
         self._reporter = StepReporter(first.label, run.journal, run.progress)
         self._sender = WriteSender(run, self._reader, self._reporter)

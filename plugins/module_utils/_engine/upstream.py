@@ -30,6 +30,8 @@ class Upstream:
     is_preview: bool = False
     # True during an executor's first look, when it has written nothing yet.
     is_first_look: Callable[[], bool] = lambda: False
+    # True while steps that were planned for the resource are taken. To leave it unread would then drop them.
+    has_planned_steps: bool = False
 
     def has(self, label: str) -> bool:
         """Whether the task takes care of that resource before this one."""

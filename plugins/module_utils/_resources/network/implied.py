@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import partial
 
 from ..._aws.optional import unless_denied
 from ..._aws.services.cloudformation import find_stack, settling, stack_outputs, stuck_reasons
@@ -42,7 +43,10 @@ class ImpliedNetwork:
     def observe(self, upstream: Upstream) -> ObservedImpliedNetwork:
         context, unread = self.context, ObservedImpliedNetwork()
         name, check = context.ownership.name("network"), f"the network of cluster {context.name}"
-        stack = unless_denied(lambda: find_stack(context.aws, name), check=check, warnings=unread.parts.warnings)
+        read = partial(find_stack, context.aws, name)
+        stack = (
+            read() if upstream.has_planned_steps else unless_denied(read, check=check, warnings=unread.parts.warnings)
+        )
         if stack is None or not context.ownership.owns(from_pairs(stack.get("Tags"))):
             return unread
         vpc_id = stack_outputs(stack).get("VpcId")
