@@ -14,6 +14,7 @@ from tests.schedules.kubeconfig import read_contexts
 NAME_TAG = "converge.eks/nodegroup"
 DELETE_TAG = "converge.eks/delete-with-cluster"
 PRESET = "converge.eks-preset-"
+LEAVING = "it is shutting down"
 LISTED_ROLES = ("shop-api", "shop-jobs", "shop-irsa")
 # The name of what provision makes, with its purpose.
 MADE = re.compile(r"eks-shop-(.+)-[0-9a-f]{8}")
@@ -104,6 +105,7 @@ def _own_groups(box, scope):
             continue
         nodes = [each.launch.data for each in group.instances if each.state == "InService"]
         launches, images = [group.launch.data, *nodes], amis.catalogue(scope).images
+        problems = list(box.node_problems("shop").values())
         yield (
             tags[NAME_TAG],
             {
@@ -116,7 +118,8 @@ def _own_groups(box, scope):
                 "version": _common(images[data["ImageId"]].kubelet.rpartition(".")[0] for data in launches),
                 "labels": _common(map(_labels, launches)),
                 "machine": _common(map(_machine, launches)),
-                "node_problems": list(box.node_problems("shop").values()),
+                "leaving_nodes": problems.count(LEAVING),
+                "node_problems": [problem for problem in problems if problem != LEAVING],
             },
         )
 

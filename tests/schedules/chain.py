@@ -10,6 +10,7 @@ from sandbox.settings import DEFAULT_REGION
 from tests.schedules.account import read_account
 from tests.schedules.edits import Edits
 from tests.schedules.kubeconfig import plant_kubeconfig
+from tests.schedules.meaning import SELF_MANAGED
 from tests.schedules.savings import save_work
 from tests.schedules.schedule import Outcome, Schedule
 from tests.schedules.simulation import simulating
@@ -43,7 +44,8 @@ class Chain:
         outcome = schedule.play(fault_kinds)
         if edit.kind == "destroy":
             outcome.problems += _left_or_lost(self._at_first, box.inventory())
-        self.state = read_account(box) if outcome.problems else schedule.state
+        # A group that was told to shrink has done so only by now.
+        self.state = read_account(box) if outcome.problems or schedule.state[SELF_MANAGED] else schedule.state
         return schedule
 
 

@@ -137,7 +137,8 @@ def _self_managed(before, after, spec, hops):
             del groups[name]
             continue
         group = groups[name] = applied(live, _without(item or {}, ("name", "node_role", *NOT_SETTINGS)))
-        group |= {"version": after["cluster"]["version"], "missing_nodes": 0, "suspended": [], "node_problems": []}
+        group |= {"version": after["cluster"]["version"], "suspended": [], "node_problems": []}
+        group |= {"missing_nodes": 0, "leaving_nodes": 0}
         if item:
             group["machine"] = _machine(live, item, spec)
         if live:
@@ -145,6 +146,8 @@ def _self_managed(before, after, spec, hops):
             sizes = [each["scaling_config"]["desired_size"] for each in (live, group)]
             ending = max(sizes) * max(hops, is_edited) + max(0, sizes[0] - sizes[1])
             group["missing_nodes"] = AtMost(max(0, sizes[1] - sizes[0]))  # A new size is set, and not waited for.
+            if sizes[1] < sizes[0]:
+                del group["leaving_nodes"]
             group["ended_instances"] = AtMost(live["ended_instances"] + ending)
     after["instance_profiles"] = {name: {"roles": 1} for name in groups}
 

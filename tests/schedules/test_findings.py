@@ -99,13 +99,19 @@ def test_auto_mode_copies_no_tags_to_the_role_that_the_cluster_has(run, box, giv
 
 
 @pytest.mark.parametrize("read", ["ListAttachedRolePolicies", "DescribeStacks"])
-def test_planned_steps_are_not_dropped_when_a_read_that_is_usually_optional_is_denied(run, box, read):
+def test_default_tags_are_not_left_out_when_a_read_that_is_usually_optional_is_denied(run, box, read):
     run("eks_provision", spec={"name": "shop"})
-    box.calls.clear()
-    box.faults.add(Fault(read, error="AccessDenied", status=403, times=None, when=lambda _call: bool(box.writes())))
-    result = run.fails("eks_provision", spec={"name": "shop", "default_tags": {"team": "web"}})
-    assert read in result["msg"]
-    assert not run.attempt("eks_provision", spec={"name": "shop"}).get("failed")
+    box.faults.add(Fault(read, error="AccessDenied", status=403, times=None))
+    assert read in run.fails("eks_provision", spec={"name": "shop", "default_tags": {"team": "web"}})["msg"]
+    assert read in " ".join(run("eks_provision", spec={"name": "shop"})["warnings"])
+
+
+def test_a_planned_repair_is_not_dropped_when_its_role_can_no_longer_be_read(run, box, given):
+    role = run("eks_provision", spec={"name": "shop", "subnets": given.subnets})["cluster"]["role_arn"]
+    policy = "arn:aws:iam::aws:policy/AmazonEKSClusterPolicy"
+    box.client("iam").detach_role_policy(RoleName=role.rpartition("/")[2], PolicyArn=policy)
+    box.faults.add(Fault("ListAttachedRolePolicies", error="AccessDenied", status=403, times=None, skip=1))
+    assert "ListAttachedRolePolicies" in run.fails("eks_provision", spec={"name": "shop"}, lock=False)["msg"]
 
 
 def test_a_roll_under_the_longest_lag_sends_what_it_sends_without(run, box, given, shop):

@@ -16,7 +16,7 @@ class Change:
 
     def is_undone_by(self, deleted):
         """A purge may delete the access entry that they made."""
-        names = (item["principal_arn"].rpartition("/")[2] for item in self.spec.get("access_entries", ()))
+        names = (item["principal_arn"].rpartition("/")[2].lower() for item in self.spec.get("access_entries", ()))
         return deleted.startswith("access_entry/") and deleted.endswith(tuple(names))
 
     def applied_to(self, state):

@@ -65,8 +65,8 @@ class DefaultRole(IamRole):
         self._users = users
 
     def observe(self, upstream: Upstream) -> ObservedDefaultRole:
-        if "spec_policies" in self.want or upstream.has_planned_steps:
-            return self._observe(upstream)  # There is work to do, so a denial is no mere warning.
+        if "spec_policies" in self.want or default_tags_of(self.given) or upstream.has_planned_steps:
+            return self._observe(upstream)  # It is more than a check, so a denial is no mere warning.
         unread = ObservedDefaultRole(is_checked=False)
         return unless_denied(partial(self._observe, upstream), check=self.title, warnings=unread.warnings) or unread
 

@@ -44,9 +44,8 @@ class ImpliedNetwork:
         context, unread = self.context, ObservedImpliedNetwork()
         name, check = context.ownership.name("network"), f"the network of cluster {context.name}"
         read = partial(find_stack, context.aws, name)
-        stack = (
-            read() if upstream.has_planned_steps else unless_denied(read, check=check, warnings=unread.parts.warnings)
-        )
+        is_only_checked = "default_tags" not in self.want
+        stack = unless_denied(read, check=check, warnings=unread.parts.warnings) if is_only_checked else read()
         if stack is None or not context.ownership.owns(from_pairs(stack.get("Tags"))):
             return unread
         vpc_id = stack_outputs(stack).get("VpcId")
