@@ -181,6 +181,7 @@ def _keys(box):
                     "aliases": [each["AliasName"] for each in kms.list_aliases(**address)["Aliases"]],
                     "rotation": kms.get_key_rotation_status(**address)["KeyRotationEnabled"],
                     "delete_with_cluster": DELETE_TAG in tags,
+                    "has_served_logs": "logs." in kms.get_key_policy(**address, PolicyName="default")["Policy"],
                     "tags": plain_tags(tags),
                 },
             )

@@ -61,7 +61,7 @@ def destroyed(before):
     after |= {name: {} for name in ("cluster", *IDENTITY, "made_roles", *EXACT) if name != "other_roles"}
     for name in ("kms_key", "log_group"):
         after[name] = {key: item for key, item in before[name].items() if not item["delete_with_cluster"]}
-    if after["log_group"].get("shop", {}).get("kms_key") == "cluster":
+    if after["log_group"] and before["kms_key"].get("shop", {}).get("has_served_logs"):
         after["kms_key"] = before["kms_key"]
     return after | {"karpenter": NO_KARPENTER, "oidc_providers": 0}
 
@@ -199,6 +199,8 @@ def _key_and_logs(after, spec):
     for name, settings in new.items():
         if name in spec:
             after[name].setdefault("shop", settings).update(spec[name])
+    if spec.get("log_group", {}).get("kms_key") == "cluster":
+        after["kms_key"]["shop"]["has_served_logs"] = True
     if "kms_key" in spec and not after["cluster"].get("encryption_key_arn"):
         after["cluster"].pop("encryption_key_arn", None)
 

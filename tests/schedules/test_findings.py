@@ -6,7 +6,8 @@ import socket
 import pytest
 from ansible_collections.converge.eks.plugins.module_utils._aws.lock.holder import Holder
 from ansible_collections.converge.eks.plugins.module_utils._common.errors import LONGEST_LAG_SECONDS
-from ansible_collections.converge.eks.plugins.module_utils._engine.scheduler import converge_one
+from ansible_collections.converge.eks.plugins.module_utils._engine.graph import Graph, Node
+from ansible_collections.converge.eks.plugins.module_utils._engine.scheduler import converge, converge_one
 
 from sandbox import Fault, StaleReads
 from sandbox.core import wire
@@ -38,6 +39,21 @@ def test_a_state_from_before_the_runs_write_is_not_written_to():
     lagging(service, run, -1)
     converge_one(run, Relative(service))
     assert service.attempts == [("a", 1)]
+
+
+def test_a_need_that_the_runs_earlier_write_made_is_not_lost_while_reads_lack_that_write():
+    class Mark(Counter):
+        """It is wanted only once the other resource has been written."""
+
+        def observe(self, upstream):
+            is_needed = not upstream.is_applying or self.service.read("a")
+            return {"live": self.service.read("b") if is_needed else 1, "goal": 1}
+
+    # The first resource's last look sees its write, and the five that follow do not.
+    run = new_run(service := Service(stale={"a": [0, 0, 1, *[0] * 5]}))
+    first = Node(Counter(service))
+    converge(run, Graph([first, Node(Mark(service, "b"), after=[first])]))
+    assert service.attempts == [("a", 1), ("b", 1)]
 
 
 def test_a_write_that_does_not_show_is_looked_for_ever_less_often():

@@ -23,8 +23,11 @@ class StableReader:
     look must come after the longest lag. A run that goes as planned makes no extra call.
     """
 
-    def __init__(self, resource: Resource, upstream: Upstream, first: ResourcePlan, clock: Clock) -> None:
+    def __init__(
+        self, resource: Resource, upstream: Upstream, first: ResourcePlan, clock: Clock, *, follows_writes: bool
+    ) -> None:
         self.latest = first
+        self._follows_writes = follows_writes
         self._resource = resource
         self._upstream = upstream
         self._clock = clock
@@ -116,7 +119,9 @@ class StableReader:
 
     def _may_be_old(self, plan: Plan) -> bool:
         """Whether an earlier state of the account could give this unexpected plan."""
-        return bool(_objections(plan) or self._written)
+        # The need for a write may come from an earlier write of the run, which an old answer lacks.
+        has_lost_a_write = self._follows_writes and not set(self._expected) <= set(_write_keys(plan))
+        return bool(_objections(plan) or self._written or has_lost_a_write)
 
     def _is_expected(self, plan: Plan) -> bool:
         return not _objections(plan) and (_write_keys(plan) == self._expected or _starts_by_waiting(plan))

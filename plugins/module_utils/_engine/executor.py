@@ -45,7 +45,9 @@ class Executor:
         upstream = replace(
             upstream, is_first_look=lambda: self._reader.latest is first, has_planned_steps=bool(first.plan.steps)
         )
-        self._reader: StableReader = StableReader(resource, upstream, first, run.retrier.clock)
+        self._reader: StableReader = StableReader(
+            resource, upstream, first, run.retrier.clock, follows_writes=run.journal.changed
+        )
         self._reporter = StepReporter(first.label, run.journal, run.progress)
         self._sender = WriteSender(run, self._reader, self._reporter)
         self._rejected: list[AnyWrite] = []
