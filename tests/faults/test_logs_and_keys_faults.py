@@ -106,6 +106,14 @@ def test_a_denial_is_named_and_makes_no_second_key(run, box, spec, operation):
     ends_well(run, box, spec)
 
 
+@pytest.mark.parametrize("read", ["ListTagsForResource", "ListClusters"], ids=["log group", "key"])
+def test_a_planned_removal_is_not_dropped_when_a_read_is_denied_later(run, box, spec, read):
+    run("eks_provision", spec=spec)
+    box.calls.clear()
+    box.faults.add(Fault(read, error="AccessDeniedException", times=None, when=lambda _call: bool(box.writes())))
+    assert f":{read}" in run.fails("eks_destroy", **DESTROY)["msg"]
+
+
 @pytest.mark.parametrize(
     ("operation", "how"), sample([(each, how) for each in REMOVAL for how in ("kill", "lose", "deny")], 2, "key ends")
 )

@@ -112,6 +112,8 @@ class DataSection(BaseResource[ObservedT]):
 
     def look_if_allowed(self, read: Callable[[], T], observed: ObservedT) -> T | None:
         """A denial is normal for a caller who does not use the feature, so it is told only if the spec asks."""
+        if observed.upstream.has_planned_steps:
+            return read()
         denials = observed.warnings if self.want.get("delete_with_cluster") else []
         check = f"whether the cluster has a {self.noun}, so none is deleted"
         look = partial(unless_denied, read, check=check, warnings=denials)
@@ -120,19 +122,20 @@ class DataSection(BaseResource[ObservedT]):
     def observe(self, upstream: Upstream) -> ObservedT:
         if self.present:
             return super().observe(upstream)
-        first = self.context.aws.remember(("first look", self.label), lambda: self._look(upstream, is_first=True))
+        first = self.context.aws.remember(("first look", self.label), lambda: self._look(upstream))
         # What the run's plan kept stays, whatever changes later.
         goes = first.live and self._is_to_go(first.live) and not first.obstacles
-        return self._look(upstream, is_first=False) if goes and upstream.is_applying else first
+        return self._look(upstream) if goes and upstream.is_applying else first
 
-    def _look(self, upstream: Upstream, *, is_first: bool) -> ObservedT:
+    def _look(self, upstream: Upstream) -> ObservedT:
         observed = self.new_observed(upstream)
-        live = self.look_if_allowed(lambda: self.find(observed), observed) if is_first else self.find(observed)
-        observed.live = live
+        observed.live = live = self.look_if_allowed(lambda: self.find(observed), observed)
         if live and self._is_to_go(live):
             try:
                 observed.obstacles = self.find_obstacles(observed, live)
             except Denied as denied:
+                if upstream.has_planned_steps:
+                    raise
                 observed.obstacles = [f"what else uses it could not be checked. {denied}"]
         return observed
 
