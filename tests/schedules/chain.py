@@ -10,7 +10,6 @@ from sandbox.settings import DEFAULT_REGION
 from tests.schedules.account import read_account
 from tests.schedules.edits import Edits
 from tests.schedules.kubeconfig import plant_kubeconfig
-from tests.schedules.meaning import SELF_MANAGED
 from tests.schedules.savings import save_work
 from tests.schedules.schedule import Outcome, Schedule
 from tests.schedules.simulation import simulating
@@ -44,8 +43,7 @@ class Chain:
         outcome = schedule.play(fault_kinds)
         if edit.kind == "destroy":
             outcome.problems += _left_or_lost(self._at_first, box.inventory())
-        # A group that was told to shrink has done so only by now.
-        self.state = read_account(box) if outcome.problems or schedule.state[SELF_MANAGED] else schedule.state
+        self.state = read_account(box) if outcome.problems else schedule.state
         return schedule
 
 

@@ -146,8 +146,7 @@ def _self_managed(before, after, spec, hops):
             sizes = [each["scaling_config"]["desired_size"] for each in (live, group)]
             ending = max(sizes) * max(hops, is_edited) + max(0, sizes[0] - sizes[1])
             group["missing_nodes"] = AtMost(max(0, sizes[1] - sizes[0]))  # A new size is set, and not waited for.
-            if sizes[1] < sizes[0]:
-                del group["leaving_nodes"]
+            group["leaving_nodes"] = AtMost(max(0, sizes[0] - sizes[1]))
             group["ended_instances"] = AtMost(live["ended_instances"] + ending)
     after["instance_profiles"] = {name: {"roles": 1} for name in groups}
 
@@ -193,7 +192,12 @@ def _karpenter(after, spec):
 
 def _key_and_logs(after, spec):
     new = {
-        "kms_key": {"aliases": ["alias/eks/shop"], "rotation": True, "delete_with_cluster": False},
+        "kms_key": {
+            "aliases": ["alias/eks/shop"],
+            "rotation": True,
+            "delete_with_cluster": False,
+            "has_served_logs": False,
+        },
         "log_group": {"retention_days": 0, "kms_key": "none", "delete_with_cluster": False},
     }
     for name, settings in new.items():

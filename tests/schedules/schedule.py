@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from tests.schedules import checks
 from tests.schedules.account import read_account
 from tests.schedules.faults import LONGEST_LAG, Faults
-from tests.schedules.meaning import differences
+from tests.schedules.meaning import SELF_MANAGED, differences
 from tests.schedules.writers import possible_changes
 
 
@@ -113,6 +113,9 @@ class Schedule:
             self.outcome.problems += [f"after the rerun: {each}" for each in found if rerun.is_ok]
         self._box.settle()
         self._box.advance(LONGEST_LAG)
+        if self.state[SELF_MANAGED] and not self.outcome.problems:  # Its nodes follow a new size only after the ok.
+            self.state = read_account(self._box)
+            self.outcome.problems += [f"when settled: {each}" for each in differences(self._wanted(), self.state)]
         self.outcome.problems += checks.of_quiet(self._run())
 
     def _wanted(self):

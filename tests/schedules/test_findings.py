@@ -130,6 +130,15 @@ def test_a_planned_repair_is_not_dropped_when_its_role_can_no_longer_be_read(run
     assert "ListAttachedRolePolicies" in run.fails("eks_provision", spec={"name": "shop"}, lock=False)["msg"]
 
 
+def test_a_planned_deletion_of_a_template_is_not_dropped_when_it_can_no_longer_be_read(run, box, given, shop):
+    group = {"cluster_name": "shop", "name": "web"}
+    run("eks_nodegroup", **group, node_role=given.node_role, machine={"disk": {"size": 30}})
+    box.calls.clear()
+    denial = {"error": "UnauthorizedOperation", "status": 403, "times": None}
+    box.faults.add(Fault("DescribeLaunchTemplates", **denial, when=lambda _call: bool(box.writes())))
+    assert "DescribeLaunchTemplates" in run.fails("eks_nodegroup", **group, state="absent", drain="never")["msg"]
+
+
 def test_a_roll_under_the_longest_lag_sends_what_it_sends_without(run, box, given, shop):
     def roll(tier):
         box.calls.clear()

@@ -39,9 +39,12 @@ def find_unused_template(
 ) -> Json | None:
     """Our template for the group of that name in the spec, if no group uses it but those that EKS calls `leaving`."""
     aws = context.aws
+    planned = aws.remember("groups whose template is to go", set[str])
     try:
         template = find_named(context, name)
     except Denied as denied:
+        if name in planned:
+            raise  # Its group may be gone by now, and the template would stay without a word.
         groups = (NODEGROUP.find(aws, context.name, each) for each in leaving)
         if any(live and names_our_template(context, live) for live in groups):
             warnings.append(f"Could not check the launch template of node group {name}, so it stays: {denied}")
@@ -52,7 +55,10 @@ def find_unused_template(
     users = [live for live in staying if dig(live, "launchTemplate.id") == template["LaunchTemplateId"]]
     if others := sorted(live["nodegroupName"] for live in users if not names_our_template(context, live)):
         warnings.append(f"The launch template {template['LaunchTemplateName']} stays, as {', '.join(others)} uses it.")
-    return None if users else template
+    if users:
+        return None
+    planned.add(name)
+    return template
 
 
 def plan_template_removal(template: Json | None) -> Plan:
