@@ -41,6 +41,15 @@ def user_data(box):
     return base64.b64decode(used(box)["UserData"]).decode()
 
 
+@pytest.mark.parametrize("sizes", [{"desired_size": 4}, {"min_size": 4}], ids=["stated", "raised by a bound"])
+def test_a_preview_counts_the_nodes_that_a_resize_leaves_to_replace(run, box, web, sizes):
+    run("eks_nodegroup", **web, machine=True)
+    edit = {**WEB, "machine": {"disk": {"size": 100}}, "scaling_config": {**sizes, "max_size": 5}}
+    preview = run("eks_nodegroup", check=True, **edit)
+    assert preview["steps"][-1]["summary"].startswith("replace the 4 nodes of web")
+    assert run("eks_nodegroup", **edit)["steps"] == preview["steps"]
+
+
 def test_life_of_a_machine(run, box, web):
     converges(run, box, "eks_nodegroup", {**web, "machine": True})
     data = used(box)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..._aws.eks.apis import NODEGROUP
 from ..._aws.eks.updates import eks
-from ..._common.trees import dig
+from ..._common.trees import dig, overlay
 from ..._common.types import Json
 from ..._common.values import camel, snake_case
 from ..._engine.compare import changes_for, differing, in_words, request_for
@@ -34,6 +34,14 @@ def sizes_to_update(given: Json, live: Json) -> Json:
     if sizes and "desired_size" not in sizes and not merged["min_size"] <= merged["desired_size"] <= merged["max_size"]:
         sizes["desired_size"] = max(merged["min_size"], min(merged["desired_size"], merged["max_size"]))
     return sizes
+
+
+def as_resized(want: Json, live: Json) -> Json:
+    """The group with the desired size that it has once its settings have changed."""
+    size = sizes_to_update(want.get("scaling_config", {}), snake_case(live.get("scalingConfig", {}))).get(
+        "desired_size"
+    )
+    return live if size is None else overlay(live, {"scalingConfig": {"desiredSize": size}})
 
 
 def size_problems(name: str, sizes: Json) -> list[str]:

@@ -13,7 +13,7 @@ from ..._common.types import Json
 from ..._engine.plan import Plan
 from ..base.context import ClusterContext
 from .asg_tags import observe_asg, plan_asg_tags
-from .config import plan_config
+from .config import as_resized, plan_config
 from .creation import plan_creation
 from .drain.policy import FORCE, drain_policy
 from .drain.record import as_before_drain
@@ -118,6 +118,7 @@ def plan_existing_group(observed: ObservedNodegroup, live: Json) -> Plan:
     minor, latest = dig(observed.cluster, "version"), observed.latest_release
     plan.extend(plan_machine(observed))
     pinned, differences = observed.pinned_releases, observed.template_differences
+    resized = as_resized(want, live)
     return plan.extend(
-        plan_roll(want, live, cluster_minor=minor, latest=latest, pinned=pinned, differences=differences)
+        plan_roll(want, resized, cluster_minor=minor, latest=latest, pinned=pinned, differences=differences)
     )
