@@ -1,6 +1,7 @@
 """One run must get through throttling, server errors, lost replies and answers that lag."""
 
 import itertools
+from collections import defaultdict
 
 import pytest
 
@@ -37,6 +38,12 @@ def first_attempts():
     return is_first
 
 
+def every_second(random):
+    """Of each service, as AWS counts. With one count for all, the lock's renewals could take every free turn."""
+    turns = defaultdict(lambda: itertools.count(random.randrange(2)))
+    return lambda call: next(turns[call.service]) % 2 == 0
+
+
 def by_chance(random, chance):
     return lambda _call: random.random() < chance
 
@@ -46,7 +53,7 @@ def lag(kind, chance):
 
 
 SCHEDULES = {
-    "every second call throttled": lambda random: [Throttle(every=2, times=None, skip=random.randrange(2))],
+    "every second call throttled": lambda random: [Throttle(times=None, when=every_second(random))],
     "ten requests a second": lambda random: [RateLimit(per_second=10)],
     "server errors": lambda random: [
         Fault(error="InternalFailure", times=None, when=first_attempts()),

@@ -2,6 +2,7 @@
 
 import inspect
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from typing import NamedTuple
 
@@ -39,6 +40,28 @@ MOST_DENIALS = 300
 SHARES = 4  # so that two workers can divide a scenario
 
 
+_thread = threading.local()
+
+
+def calling_lines():
+    lines, frame = [], inspect.currentframe()
+    while frame := frame.f_back:
+        if "module_utils" in frame.f_code.co_filename:
+            lines.append((frame.f_code.co_name, frame.f_lineno))
+    return [*lines, *getattr(_thread, "inherited", ())]
+
+
+def submit_with_lines(pool, function, *arguments, submit=ThreadPoolExecutor.submit):
+    """An optional check stays one where it reads in other threads."""
+    lines = [line for line in calling_lines() if line[0] == "unless_denied"]
+
+    def work():
+        _thread.inherited = lines
+        return function(*arguments)
+
+    return submit(pool, work)
+
+
 class Caller(NamedTuple):
     """Calls are alike if the same lines of the collection make them about the same things, as a wait's polls are."""
 
@@ -48,12 +71,8 @@ class Caller(NamedTuple):
 
     @classmethod
     def of(cls, action, request):
-        lines, frame = [], inspect.currentframe()
-        while frame := frame.f_back:
-            if "module_utils" in frame.f_code.co_filename:
-                lines.append((frame.f_code.co_name, frame.f_lineno))
         names = [value for key, value in request.items() if key.lower().endswith(("name", "arn", "id"))]
-        return cls(action, repr(plain(names)), tuple(lines))
+        return cls(action, repr(plain(names)), tuple(calling_lines()))
 
     def is_within(self, functions):
         return any(function in functions for function, _line in self.lines)
@@ -61,7 +80,8 @@ class Caller(NamedTuple):
 
 def attempt(trial, action=None, before_call=lambda _caller: None):
     """The result of a run, and the `Caller` of each call of `action`, or of all. Those are made one at a time."""
-    call, turn, callers = Aws.call, threading.RLock(), []
+    # Aws.call may answer from a read that was just made, and so send nothing that could be denied.
+    call, turn, callers = Aws._call, threading.RLock(), []
 
     def noting(aws, service, operation, request):
         if action not in (None, (service, operation)):
@@ -72,7 +92,8 @@ def attempt(trial, action=None, before_call=lambda _caller: None):
             return call(aws, service, operation, request)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Aws, "call", noting)
+        patch.setattr(Aws, "_call", noting)
+        patch.setattr(ThreadPoolExecutor, "submit", submit_with_lines)
         return trial.attempt(), callers
 
 
