@@ -4,6 +4,7 @@ import inspect
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
+from itertools import takewhile
 from typing import NamedTuple
 
 import pytest
@@ -16,6 +17,7 @@ from tests.faults.firing import may_miss
 from tests.faults.marks import one_scenario
 from tests.faults.scenarios import UPGRADE
 from tests.faults.state import plain
+from tests.faults.trial import REPEATED_ON_RESUMING
 from tests.support.caller_policy import IAM_PREFIXES
 
 CODES = {
@@ -74,6 +76,11 @@ class Caller(NamedTuple):
         names = [value for key, value in request.items() if key.lower().endswith(("name", "arn", "id"))]
         return cls(action, repr(plain(names)), tuple(calling_lines()))
 
+    @property
+    def check(self):
+        """The same for an optional check's calls, whichever plan makes them."""
+        return self._replace(lines=tuple(takewhile(lambda line: line[0] != "unless_denied", self.lines)))
+
     def is_within(self, functions):
         return any(function in functions for function, _line in self.lines)
 
@@ -120,7 +127,7 @@ def assert_is_named(result, denied):
 
 def assert_no_harm(trial):
     trial.verify()
-    assert trial.surplus_writes().keys() <= {"StartInsightsRefresh"}  # each run asks for a fresh verdict
+    assert trial.surplus_writes().keys() <= REPEATED_ON_RESUMING["at once"]
     # A create of what exists would be turned down, and so leave no trace in the state.
     assert [
         call for call in trial.box.rejected() if call.operation.startswith("Create") and call.error in ALREADY_THERE
@@ -183,7 +190,8 @@ class Denier:
 
     def _was_made_up_for(self, callers):
         """A check that a later plan could make after all needs no warning."""
-        return self._victim.is_within({"unless_denied"}) and callers.count(self._victim) > 1
+        later = callers[callers.index(self._victim) + 1 :]
+        return self._victim.is_within({"unless_denied"}) and self._victim.check in (each.check for each in later)
 
 
 _callers = {}

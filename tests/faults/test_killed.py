@@ -7,11 +7,8 @@ from tests.faults.kills import cut_off, kill_every_run, sigkill
 from tests.faults.marks import one_scenario
 from tests.faults.scenarios import SCENARIOS
 from tests.faults.state import under_way
-from tests.faults.trial import Trial
+from tests.faults.trial import REPEATED_ON_RESUMING, Trial
 
-# An upgrade checks the insights again whenever it resumes.
-# EKS shows a cluster as ACTIVE for a while after DeleteCluster, so a rerun at once cannot know of the first.
-REPEATED_ON_RESUMING = {"at once": {"StartInsightsRefresh", "DeleteCluster"}, "when settled": {"StartInsightsRefresh"}}
 RERUNS = tuple(REPEATED_ON_RESUMING)
 
 pytestmark = pytest.mark.usefixtures("own_folder")

@@ -6,6 +6,10 @@ from dataclasses import dataclass
 from tests.faults.scenarios import plant_bystanders
 from tests.faults.state import ids, snapshot
 
+# An upgrade checks the insights again whenever it resumes.
+# EKS shows a cluster as ACTIVE for a while after DeleteCluster, so a rerun at once cannot know of the first.
+REPEATED_ON_RESUMING = {"at once": {"StartInsightsRefresh", "DeleteCluster"}, "when settled": {"StartInsightsRefresh"}}
+
 
 @dataclass(frozen=True)
 class Undisturbed:
