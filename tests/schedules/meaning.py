@@ -146,7 +146,7 @@ def _self_managed(before, after, spec, hops):
             sizes = [each["scaling_config"]["desired_size"] for each in (live, group)]
             ending = max(sizes) * max(hops, is_edited) + max(0, sizes[0] - sizes[1])
             group["missing_nodes"] = AtMost(max(0, sizes[1] - sizes[0]))  # A new size is set, and not waited for.
-            group["leaving_nodes"] = AtMost(max(0, sizes[0] - sizes[1]))
+            group["leaving_nodes"] = AtMost(ending)  # Nor is an instance's shutdown.
             group["ended_instances"] = AtMost(live["ended_instances"] + ending)
     after["instance_profiles"] = {name: {"roles": 1} for name in groups}
 
