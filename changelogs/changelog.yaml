@@ -62,6 +62,9 @@ releases:
           region pass for an empty one.
         - all modules - a module on the control node ends within about a second when
           Ansible is killed or the task times out.
+        - all modules - after waiting for a resource whose settings it states, a task
+          joins an update that someone else started meanwhile and that EKS does not
+          show yet.
         - all modules - reads that lag by up to 30 seconds no longer make a run repeat
           its own work.
         - all modules - they work under Mitogen, and in regions without Capabilities
@@ -85,6 +88,8 @@ releases:
           pod identity association in one run.
         - provision - adding ``network.tags`` keeps the tags that the network inherited
           from the spec's ``tags``.
+        - provision - if a default role can no longer be read after its repair was
+          planned, the run fails. It used to warn and leave the repair out.
         - provision - more is refused before the first write, such as unfit instance
           types, an unpublished ``release_version``, a missing principal, and tags
           or policies that IAM would reject.
@@ -195,6 +200,7 @@ releases:
           and from ``module_defaults``.
     fragments:
       - 0.2.0.yml
+      - depth.yml
       - fleet-report.yml
       - inventory-names.yml
       - long-lag.yml
