@@ -93,7 +93,7 @@ def test_a_role_is_read_again_after_a_wait_for_the_lock_or_if_it_is_ours(box, ru
     assert sum(call.operation == "GetRole" and call.params["RoleName"] == "team-0" for call in box.calls) == looks
 
 
-def test_an_entry_that_the_list_missed_is_found_and_corrected(box, run, clock):
+def test_an_entry_that_the_list_missed_is_found_and_corrected(box, run):
     spec = spec_of(ONE_ENTRY, box)
     (entry,) = spec["access_entries"]
     entry["kubernetes_groups"] = ["readers"]
